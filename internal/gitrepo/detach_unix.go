@@ -1,0 +1,14 @@
+//go:build unix
+
+package gitrepo
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// detach gives the child a session of its own: it cannot open the terminal, and Ctrl-C cannot cut it off halfway.
+func detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+}

@@ -1,0 +1,94 @@
+package gitrepo
+
+import (
+	"bufio"
+	"bytes"
+	"compress/zlib"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// Git, too, favours speed for loose objects.
+var compressors = sync.Pool{New: func() any {
+	compressor, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed)
+	return compressor
+}}
+
+// WriteBlob stores content.
+func (o *Objects) WriteBlob(content []byte) (Hash, error) {
+	return o.write(plumbing.BlobObject, content)
+}
+
+func (o *Objects) write(kind plumbing.ObjectType, content []byte) (Hash, error) {
+	hash := Hash(plumbing.ComputeHash(kind, content))
+	// A fresh time keeps gc from pruning an old, unreachable copy before a ref names it.
+	if now := time.Now(); os.Chtimes(o.loosePath(hash), now, now) == nil {
+		return hash, nil
+	}
+	return o.writeStream(kind, int64(len(content)), bytes.NewReader(content))
+}
+
+// writeStream stores exactly size bytes of content, or fails with io.EOF if there are fewer.
+func (o *Objects) writeStream(kind plumbing.ObjectType, size int64, content io.Reader) (Hash, error) {
+	// Git's gc knows this prefix, and clears away what a killed process left.
+	temp, err := os.CreateTemp(o.dir, "tmp_obj_")
+	if err != nil {
+		return Hash{}, err
+	}
+	hasher := plumbing.NewHasher(kind, size)
+	err = errors.Join(deflate(temp, kind, size, io.TeeReader(content, hasher)), temp.Chmod(0o444), temp.Close())
+	hash := Hash(hasher.Sum())
+	if err == nil {
+		err = o.place(temp.Name(), hash)
+	}
+	if err != nil {
+		_ = os.Remove(temp.Name())
+		return Hash{}, fmt.Errorf("store a %s: %w", kind, err)
+	}
+	return hash, nil
+}
+
+func deflate(w io.Writer, kind plumbing.ObjectType, size int64, content io.Reader) error {
+	buffered := bufio.NewWriter(w)
+	compressor := compressors.Get().(*zlib.Writer)
+	defer compressors.Put(compressor)
+	compressor.Reset(buffered)
+	if _, err := fmt.Fprintf(compressor, "%s %d\x00", kind, size); err != nil {
+		return err
+	}
+	if _, err := io.CopyN(compressor, content, size); err != nil {
+		return err
+	}
+	if err := compressor.Close(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// place renames temp to the object's name. A gc may remove the empty directory in between, hence the retries.
+func (o *Objects) place(temp string, hash Hash) error {
+	path := o.loosePath(hash)
+	err := os.Rename(temp, path)
+	for range 3 {
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		if err = os.Mkdir(filepath.Dir(path), 0o777); err == nil || errors.Is(err, fs.ErrExist) {
+			err = os.Rename(temp, path)
+		}
+	}
+	return err
+}
+
+func (o *Objects) loosePath(hash Hash) string {
+	name := hash.String()
+	return filepath.Join(o.dir, name[:2], name[2:])
+}

@@ -1,0 +1,171 @@
+// Package testrepo makes real repositories for tests, cut off from the machine's git configuration.
+package testrepo
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Branch is the shared branch of every test remote.
+const Branch = "main"
+
+const globalConfig = `[user]
+	name = Test
+	email = test@example.invalid
+[init]
+	defaultBranch = main
+[gc]
+	auto = 0
+[maintenance]
+	auto = false
+[protocol "file"]
+	allow = always
+`
+
+// Isolate cuts the process off from the user's git and syncline settings, and returns the function that cleans up.
+func Isolate() (cleanup func()) {
+	home, err := os.MkdirTemp("", "syncline-home")
+	if err == nil {
+		err = os.WriteFile(filepath.Join(home, "gitconfig"), []byte(globalConfig), 0o600)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("isolate git: %v", err))
+	}
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "GIT_") || strings.HasPrefix(name, "SYNCLINE_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	_ = os.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(home, "gitconfig"))
+	_ = os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	_ = os.Setenv("GIT_TEMPLATE_DIR", "")
+	_ = os.Setenv("XDG_CONFIG_HOME", home)
+	return func() { _ = os.RemoveAll(home) }
+}
+
+// Main is the body of a TestMain.
+func Main(m *testing.M) {
+	defer Isolate()()
+	m.Run()
+}
+
+// Files maps slash-separated paths to contents.
+type Files map[string]string
+
+// Repo is a repository on disk, bare or not.
+type Repo struct {
+	T   testing.TB
+	Dir string
+}
+
+// Init makes a repository with no commit and no remote. The arguments go to `git init`.
+func Init(t testing.TB, args ...string) *Repo {
+	t.Helper()
+	repo := &Repo{T: t, Dir: tempDir(t)}
+	repo.Git(append([]string{"init", "-q"}, args...)...)
+	return repo
+}
+
+// NewRemote makes a bare repository whose branch holds files. With none, it has no commit.
+func NewRemote(t testing.TB, files Files) *Repo {
+	t.Helper()
+	remote := Init(t, "--bare")
+	if len(files) > 0 {
+		seed := Init(t)
+		seed.WriteAll(files)
+		seed.Commit("Seed")
+		seed.Git("push", "-q", remote.Dir, Branch)
+	}
+	return remote
+}
+
+// Clone clones r into a new directory. The arguments go to `git clone`.
+func (r *Repo) Clone(args ...string) *Repo {
+	r.T.Helper()
+	clone := &Repo{T: r.T, Dir: tempDir(r.T)}
+	clone.Git(append(append([]string{"clone", "-q"}, args...), r.Dir, ".")...)
+	return clone
+}
+
+func tempDir(t testing.TB) string {
+	t.Helper()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	return dir
+}
+
+// TryGit runs git in the repository, and returns its standard output as it is.
+func (r *Repo) TryGit(args ...string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(context.Background(), "git", args...)
+	cmd.Dir, cmd.Stderr = r.Dir, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("git %s: %w: %s%s", strings.Join(args, " "), err, out, &stderr)
+	}
+	return string(out), err
+}
+
+// Git runs git, which must succeed, and returns its output without the last line end.
+func (r *Repo) Git(args ...string) string {
+	r.T.Helper()
+	out, err := r.TryGit(args...)
+	require.NoError(r.T, err)
+	return strings.TrimSuffix(out, "\n")
+}
+
+// Commit commits everything with plain git.
+func (r *Repo) Commit(message string) {
+	r.T.Helper()
+	r.Git("add", "-A")
+	r.Git("commit", "-q", "-m", message)
+}
+
+// Head returns the commit at HEAD, or "" if there is none.
+func (r *Repo) Head() string {
+	out, _ := r.TryGit("rev-parse", "-q", "--verify", "HEAD")
+	return strings.TrimSpace(out)
+}
+
+// Show returns the committed content of path at HEAD, or "" if there is none.
+func (r *Repo) Show(path string) string {
+	out, _ := r.TryGit("cat-file", "blob", "HEAD:"+path)
+	return out
+}
+
+// Tracked lists the paths at HEAD.
+func (r *Repo) Tracked() []string {
+	r.T.Helper()
+	return strings.FieldsFunc(r.Git("ls-tree", "-r", "-z", "--name-only", "HEAD"), func(c rune) bool { return c == 0 })
+}
+
+// Status returns `git status --porcelain`, taken without touching the index.
+func (r *Repo) Status() string {
+	r.T.Helper()
+	return r.Git("--no-optional-locks", "status", "--porcelain", "-uall")
+}
+
+// Fsck requires a sound repository.
+func (r *Repo) Fsck() {
+	r.T.Helper()
+	r.Git("fsck", "--strict", "--no-dangling")
+}
+
+// Hook installs a shell script as one of git's hooks.
+func (r *Repo) Hook(name, script string) {
+	r.T.Helper()
+	path := r.Git("rev-parse", "--path-format=absolute", "--git-path", "hooks/"+name)
+	require.NoError(r.T, os.MkdirAll(filepath.Dir(path), 0o777))
+	// A child of a parallel test could inherit our descriptor and make the script "busy", so a shell writes it.
+	write := exec.CommandContext(context.Background(), "sh", "-c", `cat >"$0" && chmod +x "$0"`, path)
+	write.Stdin = strings.NewReader("#!/bin/sh\n" + script + "\n")
+	require.NoError(r.T, write.Run())
+}
