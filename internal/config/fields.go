@@ -1,0 +1,149 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// field is a typed place in Settings.
+type field interface {
+	// set takes a value as TOML decodes it, or a string from a command line or the environment.
+	// Its error continues a sentence that starts with the key's name.
+	set(value any) error
+	get() any
+}
+
+type word struct {
+	to    *string
+	check func(string) error
+}
+
+func (f word) get() any { return *f.to }
+
+func (f word) set(value any) error {
+	s, ok := value.(string)
+	if !ok {
+		return errors.New("must be text in quotes")
+	}
+	*f.to = s
+	return f.check(s)
+}
+
+type list struct {
+	to    *[]string
+	check func(string) error // nil for a command's arguments
+}
+
+func (f list) get() any { return append([]string{}, *f.to...) }
+
+func (f list) set(value any) error {
+	items, ok := value.([]any)
+	if s, isText := value.(string); isText {
+		var typed struct{ List []any }
+		switch {
+		case strings.TrimSpace(s) == "":
+			ok = true
+		case strings.HasPrefix(strings.TrimSpace(s), "["):
+			ok = toml.Unmarshal([]byte("List = "+s), &typed) == nil
+			items = typed.List
+		case f.check != nil && (!strings.Contains(s, ",") || strings.Contains(s, "{")):
+			items, ok = []any{s}, true // One pattern; "a,b" is more likely a mistyped list.
+		}
+	}
+	if !ok {
+		return errors.New("must be a list in brackets")
+	}
+	*f.to = nil
+	for _, item := range items {
+		s, ok := item.(string)
+		if !ok {
+			return errors.New("must list text in quotes")
+		}
+		if f.check != nil {
+			if err := f.check(s); err != nil {
+				return err
+			}
+		}
+		*f.to = append(*f.to, s)
+	}
+	return nil
+}
+
+type count struct {
+	to    *int
+	least int
+}
+
+func (f count) get() any { return *f.to }
+
+func (f count) set(value any) error {
+	n, err := strconv.ParseInt(strings.TrimSpace(fmt.Sprint(value)), 10, 32)
+	if err != nil || int(n) < f.least {
+		return fmt.Errorf("must be a whole number from %d to %d, not %s", f.least, math.MaxInt32, literal(value))
+	}
+	*f.to = int(n)
+	return nil
+}
+
+type toggle struct{ to *bool }
+
+func (f toggle) get() any { return *f.to }
+
+func (f toggle) set(value any) (err error) {
+	if *f.to, err = strconv.ParseBool(strings.TrimSpace(fmt.Sprint(value))); err != nil {
+		return fmt.Errorf("must be true or false, not %s", literal(value))
+	}
+	return nil
+}
+
+type span struct {
+	to    *time.Duration
+	least time.Duration
+}
+
+func (f span) get() any { return f.to.String() }
+
+func (f span) set(value any) (err error) {
+	if *f.to, err = ParseDuration(fmt.Sprint(value)); err == nil && *f.to < f.least {
+		return fmt.Errorf("must be at least %s", f.least)
+	}
+	return err
+}
+
+// ParseDuration reads "90" as seconds, and "90s" or "5m" as Go does. It refuses negative durations.
+func ParseDuration(s string) (time.Duration, error) {
+	spelled := strings.TrimSpace(s)
+	if strings.Trim(spelled, "0123456789.") == "" {
+		spelled += "s"
+	}
+	d, err := time.ParseDuration(spelled)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("must be a duration such as 90, 90s or 5m, not %q", s)
+	}
+	return d, nil
+}
+
+// literal spells a value as TOML. Checked text holds nothing for which Go's escapes and TOML's differ.
+func literal(value any) string {
+	switch value := value.(type) {
+	case string:
+		return strconv.Quote(value)
+	case []string:
+		items := slices.Clone(value)
+		for i, item := range items {
+			items[i] = literal(item)
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	case []any, map[string]any:
+		return "a list or a table"
+	default:
+		return fmt.Sprint(value)
+	}
+}

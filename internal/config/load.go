@@ -1,0 +1,109 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"syncline/internal/failure"
+	"syncline/internal/text"
+)
+
+const maxFileBytes = 1 << 20
+
+// File is the content of a settings file.
+type File struct {
+	Name    string // as messages name it
+	Content []byte
+}
+
+// Read reads a settings file, and gives a missing one no content.
+// It follows no symlink: a pull could aim one at any file of this machine.
+func Read(path string) ([]byte, error) {
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err == nil && !info.Mode().IsRegular():
+		return nil, failure.New(failure.Settings, "%s is not an ordinary file", text.Line(path)).WithHint("replace it with one, or remove it")
+	case err == nil && info.Size() > maxFileBytes:
+		return nil, tooLarge(text.Line(path))
+	}
+	content, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, failure.New(failure.Settings, "cannot read settings: %w", err).WithHint("check the file's permissions")
+	}
+	return content, nil
+}
+
+func tooLarge(name string) error {
+	return failure.New(failure.Settings, "%s is over the limit of 1 MB for a settings file", name).WithHint("shorten it")
+}
+
+// CheckShared reports why content would not load as the shared file.
+func CheckShared(content []byte) error {
+	settings := Defaults()
+	return settings.applyFile(File{SharedFile, content}, sharedOnly)
+}
+
+// Load lays the shared file, the local file and the environment over the defaults, in that order.
+func Load(shared []byte, local File) (Settings, error) {
+	settings := Defaults()
+	if err := settings.applyFile(File{SharedFile, shared}, sharedOnly); err != nil {
+		return Settings{}, err
+	}
+	if err := settings.applyFile(local, localOnly); err != nil {
+		return Settings{}, err
+	}
+	if err := settings.applyEnvironment(); err != nil {
+		return Settings{}, err
+	}
+	return settings, nil
+}
+
+func (s *Settings) applyFile(file File, layer scope) error {
+	doc, err := parse(file)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(doc.values)) {
+		k, known := findKey(name)
+		switch {
+		case !known:
+			s.warn("%s: unknown key %s is ignored%s", doc.place(name), text.Line(name), suggestion(name))
+		case k.scope == localOnly && layer != localOnly:
+			s.warn("%s: %s is ignored in the shared file; set it with: syncline config %[2]s VALUE", doc.place(name), name)
+		case k.scope == sharedOnly && layer != sharedOnly:
+			s.warn("%s: %s is ignored; it counts only in %s, so that all agree", doc.place(name), name, SharedFile)
+		default:
+			if err := k.field(s).set(doc.values[name]); err != nil {
+				return failure.New(failure.Settings, "%s: %s %w", doc.place(name), name, err).
+					WithHint("correct the line, as in: %s = %s", name, k.example)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Settings) applyEnvironment() error {
+	for _, k := range keys {
+		variable := Variable(k.name)
+		switch value := os.Getenv(variable); {
+		case value == "":
+		case k.scope == sharedOnly:
+			s.warn("%s is ignored; %s counts only in %s, so that all agree", variable, k.name, SharedFile)
+		default:
+			if err := k.field(s).set(value); err != nil {
+				return failure.New(failure.Settings, "%s %w", variable, err).WithHint("unset it, or give it a value such as %s", k.example)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Settings) warn(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,93 @@
+// Package config reads, checks and edits settings. It touches the settings files it is given, and the environment.
+package config
+
+import (
+	"path"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// SharedFile is the tracked settings file at the top of the work tree.
+const SharedFile = ".syncline.toml"
+
+// The values of Settings.Commit.
+const (
+	CommitAuto   = "auto"
+	CommitManual = "manual"
+)
+
+// The values of Settings.Transport.
+const (
+	TransportAuto  = "auto"
+	TransportGoGit = "go-git"
+	TransportGit   = "git"
+)
+
+// Settings are the settings in force.
+type Settings struct {
+	Commit           string
+	Include, Exclude []string
+	Quiet            time.Duration
+	MaxWait          time.Duration
+	StaleSave        time.Duration
+	Poll             time.Duration // 0 leaves it to the kind of remote
+	PushInterval     time.Duration // 0 leaves it to the kind of remote
+	AutoMessage      string
+	MaxFileMB        int
+	MaxDeletes       int
+	TaskLeaseTTLSecs int
+	MaxAttempts      int
+	EventLog         bool
+	LedgerRemote     string // "" is the workspace's remote
+	LedgerPrefix     string
+	Remote           string
+	Branch           string
+	Transport        string
+	Check            []string
+	CheckTimeout     time.Duration
+
+	// Warnings name the keys that were ignored, and why.
+	Warnings []string
+}
+
+// Defaults returns the settings of a workspace that sets none.
+func Defaults() Settings {
+	return Settings{
+		Commit:           CommitAuto,
+		Include:          []string{"**"},
+		Quiet:            25 * time.Millisecond,
+		MaxWait:          2 * time.Second,
+		StaleSave:        10 * time.Second,
+		MaxFileMB:        50,
+		MaxDeletes:       1000,
+		TaskLeaseTTLSecs: 300,
+		MaxAttempts:      3,
+		EventLog:         true,
+		LedgerPrefix:     "refs/syncline/",
+		Transport:        TransportAuto,
+		CheckTimeout:     10 * time.Minute,
+	}
+}
+
+// Takes reports whether automatic commits take a file, given by its slash-separated path from the top.
+func (s Settings) Takes(file string) bool {
+	return covers(s.Include, file) && !covers(s.Exclude, file)
+}
+
+// covers reports whether a pattern matches file or a directory above it.
+func covers(patterns []string, file string) bool {
+	for _, pattern := range patterns {
+		pattern = path.Clean(strings.TrimLeft(pattern, "/"))
+		if pattern == "**" || pattern == "." {
+			return true
+		}
+		for end := len(file); end > 0; end = strings.LastIndexByte(file[:end], '/') {
+			if doublestar.MatchUnvalidated(pattern, file[:end]) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,192 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"syncline/internal/atomicfile"
+	"syncline/internal/config"
+	"syncline/internal/failure"
+	"syncline/internal/gitrepo"
+	"syncline/internal/text"
+)
+
+// InitOptions are the choices of `syncline init`. An empty one keeps what an earlier Init chose, or else the default.
+type InitOptions struct {
+	Remote string // a remote's name, or a URL or path, which is added as a remote
+	Branch string // the shared branch
+	Commit string // config.CommitAuto or config.CommitManual
+	Agent  string // the name to keep for this workspace
+
+	from string // the directory that a relative Remote counts from
+}
+
+func (o InitOptions) check() error {
+	if err := config.CheckName(o.Branch); err != nil && o.Branch != "" {
+		return failure.New(failure.Usage, "--branch %w", err).WithHint("name a branch, as in: --branch main")
+	}
+	if o.Commit != "" && o.Commit != config.CommitAuto && o.Commit != config.CommitManual {
+		return failure.New(failure.Usage, "--commit must be auto or manual, not %q", o.Commit).WithHint("see: syncline init --help")
+	}
+	if name := cmp.Or(o.Agent, os.Getenv(AgentVariable)); name != "" {
+		return CheckAgent(name)
+	}
+	return nil
+}
+
+// plan is a checked binding, and what has to be written for it.
+type plan struct {
+	binding
+	remote      remoteChoice
+	setUpstream bool
+	settings    [][2]string // keys and values for the local file
+}
+
+// bind checks everything before it writes anything. Unless explicit, it keeps a binding that another process just made.
+func (w *Workspace) bind(ctx context.Context, options InitOptions, explicit bool) error {
+	if _, err := w.plan(ctx, options, explicit); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(w.Dir, 0o700); err != nil {
+		return err
+	}
+	release, err := w.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if _, err := w.readBinding(); err == nil && !explicit {
+		return nil
+	}
+	p, err := w.plan(ctx, options, explicit) // Again, since a racing init may have added the remote.
+	if err != nil {
+		return err
+	}
+	return w.write(ctx, p)
+}
+
+func (w *Workspace) plan(ctx context.Context, options InitOptions, explicit bool) (plan, error) {
+	if err := options.check(); err != nil {
+		return plan{}, err
+	}
+	old, err := w.readBinding()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return plan{}, err
+	}
+	settings, local, err := w.checkFit(ctx)
+	if err != nil {
+		return plan{}, err
+	}
+	git, err := w.Repo.Config(ctx)
+	if err != nil {
+		return plan{}, err
+	}
+	upstreamRemote, upstreamBranch := git.Upstream(local)
+	keptRemote, keptBranch := cmp.Or(settings.Remote, old.Remote), cmp.Or(settings.Branch, old.Branch)
+	if old.LocalBranch != "" && old.LocalBranch != local {
+		// Another branch's work must not flow into the shared branch that was chosen for the old one.
+		keptRemote, keptBranch = cmp.Or(upstreamRemote, keptRemote), ""
+	}
+	remote, err := w.chooseRemote(ctx, git, options, keptRemote, upstreamRemote)
+	if err != nil {
+		return plan{}, err
+	}
+	if remote.create && !explicit {
+		return plan{}, failure.New(failure.Repository, "%s has %w to sync with", text.Line(w.Repo.Root), errNoRemote).
+			WithHint("name one with: syncline init --remote URL; or create a local one with: syncline init")
+	}
+	id := cmp.Or(old.ID, newID())
+	p := plan{remote: remote, setUpstream: explicit && git.Get("branch."+local+".merge") == "", binding: binding{
+		Format: bindingFormat, ID: id, Agent: cmp.Or(options.Agent, old.Agent, defaultAgent(w.Repo.Root, id)),
+		LocalBranch: local, Remote: remote.name, Branch: cmp.Or(options.Branch, keptBranch, upstreamBranch, local),
+	}}
+	for _, name := range []string{p.LocalBranch, p.Remote, p.Branch} {
+		if err := config.CheckName(name); err != nil {
+			return plan{}, failure.New(failure.Repository, "git could mistake the name %q for something else", name).
+				WithHint("rename it with `git branch -m` or `git remote rename`")
+		}
+	}
+	p.noteSettings(options, settings)
+	return p, nil
+}
+
+// noteSettings lists the local settings that would otherwise override what was asked for.
+func (p *plan) noteSettings(options InitOptions, settings config.Settings) {
+	if options.Commit != "" {
+		p.settings = append(p.settings, [2]string{"commit", options.Commit})
+	}
+	if settings.Remote != "" && settings.Remote != p.Remote {
+		p.settings = append(p.settings, [2]string{"remote", p.Remote})
+	}
+	if settings.Branch != "" && settings.Branch != p.Branch {
+		p.settings = append(p.settings, [2]string{"branch", p.Branch})
+	}
+}
+
+// checkFit requires loadable settings, an identity and a checked-out branch.
+func (w *Workspace) checkFit(ctx context.Context) (settings config.Settings, branch string, err error) {
+	shared, err := w.readShared()
+	if err == nil {
+		settings, err = w.layOver(shared)
+	}
+	if err == nil {
+		_, _, err = w.Repo.Identity(ctx)
+	}
+	if err == nil {
+		branch, err = w.Repo.HeadBranch(ctx)
+	}
+	if err == nil && branch == "" {
+		err = failure.New(failure.Repository, "no branch is checked out, so there is none to bind").
+			WithHint("finish any rebase or bisect, or check one out with: git switch BRANCH")
+	}
+	return settings, branch, err
+}
+
+// write stores the binding last, so that a failure leaves no workspace that lacks its remote or its commit mode.
+func (w *Workspace) write(ctx context.Context, p plan) error {
+	for _, setting := range p.settings {
+		if err := w.edit(w.LocalPath(), setting[0], setting[1]); err != nil {
+			return err
+		}
+	}
+	if p.remote.create {
+		if err := os.MkdirAll(p.remote.url, 0o700); err != nil {
+			return err
+		}
+		if err := gitrepo.InitBare(ctx, p.remote.url, p.Branch); err != nil {
+			return err
+		}
+	}
+	if p.remote.url != "" {
+		if err := w.Repo.AddRemote(ctx, p.Remote, p.remote.url); err != nil {
+			return err
+		}
+	}
+	if p.setUpstream {
+		if err := w.Repo.SetUpstream(ctx, p.LocalBranch, p.Remote, p.Branch); err != nil {
+			return err
+		}
+	}
+	return atomicfile.WriteJSON(w.bindingPath(), p.binding)
+}
+
+func newID() string {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // It never fails.
+	return hex.EncodeToString(random[:])
+}
+
+// defaultAgent tells clones of one name apart, and publishes neither the user's name nor the machine's.
+func defaultAgent(root, id string) string {
+	words := strings.FieldsFunc(filepath.Base(root), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.N) })
+	name := []rune(cmp.Or(strings.Join(words, "-"), "agent"))
+	return string(name[:min(len(name), 32)]) + "-" + id[:4]
+}

@@ -1,0 +1,152 @@
+// Package workspace binds a work tree to a shared branch, and keeps its identity and settings.
+// It touches <git dir>/syncline and the settings files; Init also adds a remote and an upstream.
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"syncline/internal/atomicfile"
+	"syncline/internal/config"
+	"syncline/internal/events"
+	"syncline/internal/failure"
+	"syncline/internal/filelock"
+	"syncline/internal/gitrepo"
+	"syncline/internal/text"
+)
+
+const (
+	// AgentVariable names the agent in the environment.
+	AgentVariable = "SYNCLINE_AGENT"
+
+	bindingFormat = 1
+	maxAgentBytes = 200
+	lockPatience  = 10 * time.Second
+)
+
+// Workspace is a work tree that is bound to a shared branch. It is safe for concurrent use.
+type Workspace struct {
+	Repo *gitrepo.Repo
+	Dir  string // <git dir>/syncline
+	ID   string // random, and safe in a ref's name
+	Log  *events.Log
+
+	agent string
+}
+
+// binding is what makes a work tree a workspace. The local settings can override Remote and Branch.
+type binding struct {
+	Format      int    `json:"format"`
+	ID          string `json:"id"`
+	Agent       string `json:"agent"`
+	LocalBranch string `json:"local_branch"`
+	Remote      string `json:"remote"`
+	Branch      string `json:"branch"`
+}
+
+// Open opens the workspace that holds dir. It binds a clone by itself, but only from the clone's top level:
+// a stray command in a subdirectory must not start publishing a home directory that happens to be a repository.
+func Open(ctx context.Context, dir string) (*Workspace, error) {
+	return open(ctx, dir, func(w *Workspace) error {
+		if _, err := w.readBinding(); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if !w.IsTop(dir) {
+			root := w.Repo.Root
+			return failure.New(failure.Repository, "this directory is inside the repository %s, which is not a workspace yet", text.Line(root)).
+				WithHint("to sync all of it, run: syncline -C %s init", text.Arg(root))
+		}
+		return w.bind(ctx, InitOptions{}, false)
+	})
+}
+
+// Init binds the checked-out branch of the repository that holds dir, or binds it anew.
+func Init(ctx context.Context, dir string, options InitOptions) (*Workspace, error) {
+	options.from = dir
+	return open(ctx, dir, func(w *Workspace) error { return w.bind(ctx, options, true) })
+}
+
+// OpenOrInit is Open, but gives a repository that has no remote a local one, as Init does.
+func OpenOrInit(ctx context.Context, dir string) (*Workspace, error) {
+	w, err := Open(ctx, dir)
+	if errors.Is(err, errNoRemote) {
+		return Init(ctx, dir, InitOptions{})
+	}
+	return w, err
+}
+
+func open(ctx context.Context, dir string, ensureBound func(*Workspace) error) (*Workspace, error) {
+	repo, err := gitrepo.Open(ctx, cmp.Or(dir, "."))
+	if err != nil {
+		return nil, err
+	}
+	w := &Workspace{Repo: repo, Dir: filepath.Join(repo.GitDir, "syncline")}
+	var bound binding
+	if err = ensureBound(w); err == nil {
+		bound, err = w.readBinding()
+	}
+	if err != nil {
+		_ = repo.Close()
+		return nil, err
+	}
+	w.ID, w.agent = bound.ID, bound.Agent
+	w.Log = events.Open(w.Dir, cmp.Or(os.Getenv(AgentVariable), bound.Agent))
+	// This applies event_log. Broken settings are reported by the Load of whoever needs them, so `stop` and `config` still work.
+	_, _ = w.LoadLenient()
+	return w, nil
+}
+
+// Close releases the repository.
+func (w *Workspace) Close() error { return w.Repo.Close() }
+
+// IsTop reports whether dir is the top of the work tree.
+func (w *Workspace) IsTop(dir string) bool {
+	here, err := os.Stat(cmp.Or(dir, "."))
+	top, topErr := os.Stat(w.Repo.Root)
+	return err == nil && topErr == nil && os.SameFile(here, top)
+}
+
+// Agent returns override, else the name in SYNCLINE_AGENT, else the name kept for this workspace.
+func (w *Workspace) Agent(override string) (string, error) {
+	name := cmp.Or(override, os.Getenv(AgentVariable), w.agent)
+	if err := CheckAgent(name); err != nil {
+		return "", err
+	}
+	return name, nil
+}
+
+// CheckAgent refuses a name that would not come back unchanged from a commit's trailer.
+func CheckAgent(name string) error {
+	if name == "" || len(name) > maxAgentBytes || text.Line(name) != name || strings.TrimSpace(name) != name {
+		return failure.New(failure.Usage, "%.60q cannot be an agent's name", name).
+			WithHint("give --agent or %s 1 to %d bytes of text, with no control characters and no space at either end", AgentVariable, maxAgentBytes)
+	}
+	return nil
+}
+
+func (w *Workspace) bindingPath() string { return filepath.Join(w.Dir, "workspace.json") }
+
+func (w *Workspace) readBinding() (binding, error) {
+	var bound binding
+	if err := atomicfile.ReadJSON(w.bindingPath(), bindingFormat, &bound); err != nil {
+		return binding{}, err
+	}
+	for _, name := range []string{bound.ID, bound.LocalBranch, bound.Remote, bound.Branch} {
+		if config.CheckName(name) != nil {
+			return binding{}, failure.New(failure.Repository, "%s is damaged: it holds the name %q", text.Line(w.bindingPath()), name).
+				WithHint("move it away, then run: syncline init")
+		}
+	}
+	return bound, nil
+}
+
+// lock guards the binding and the settings files. It is never held across the network.
+func (w *Workspace) lock(ctx context.Context) (release func(), err error) {
+	return filelock.Acquire(ctx, filepath.Join(w.Dir, "settings.lock"), lockPatience)
+}
