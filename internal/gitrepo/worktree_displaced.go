@@ -1,0 +1,75 @@
+package gitrepo
+
+import (
+	"context"
+	"os"
+	"strings"
+)
+
+// Writers says whether any process has a file open for writing.
+type Writers int
+
+// The answers. Only Linux can tell.
+const (
+	WritersUnknown Writers = iota
+	NoWriters
+	HasWriters
+)
+
+// DisplacedWriters tells whether the file that a ticket displaced can still change.
+func (w *Worktree) DisplacedWriters(ticket string) Writers {
+	if w.openHolding() != nil {
+		return WritersUnknown
+	}
+	old := w.held(ticket + displacedSuffix)
+	if info, err := lstat(old); err == nil && (info == nil || !info.Mode().IsRegular()) {
+		return NoWriters
+	}
+	return writersOf(old)
+}
+
+// ReadDisplaced reads the file that a ticket displaced from path. If its bytes are not those of seen, it is stored.
+func (w *Worktree) ReadDisplaced(ctx context.Context, ticket, path string, seen Reading) (Reading, error) {
+	if err := w.openHolding(); err != nil {
+		return Reading{}, err
+	}
+	holding, err := os.OpenRoot(w.holding.Name())
+	if err != nil {
+		return Reading{}, err
+	}
+	defer holding.Close()
+	reading, err := w.readSteadily(holding, ticket+displacedSuffix, func(hash Hash) bool { return hash != seen.Raw.Hash })
+	reading.Version = w.asGitSees(reading.Raw, seen.Version)
+	if err != nil || !reading.IsFile() {
+		return reading, err
+	}
+	if reading.Raw.Hash == seen.Raw.Hash {
+		reading.Hash = seen.Hash
+		return reading, nil
+	}
+	conversions, err := w.conversions(ctx, []string{path})
+	if err == nil && conversions[path].cleans(reading.hasCR) {
+		reading.Hash, err = w.cleanBytes(ctx, path, reading.Raw.Hash)
+	}
+	return reading, err
+}
+
+// DropDisplaced deletes a displaced file. A directory that a race put there stays.
+func (w *Worktree) DropDisplaced(ticket string) {
+	if w.openHolding() == nil {
+		_ = os.Remove(w.held(ticket + displacedSuffix))
+	}
+}
+
+// DropPrepared deletes every prepared file that was never swapped in. No ticket may be unsettled.
+func (w *Worktree) DropPrepared() {
+	if w.openHolding() != nil {
+		return
+	}
+	entries, _ := os.ReadDir(w.holding.Name())
+	for _, entry := range entries {
+		if !strings.Contains(entry.Name(), ".") {
+			_ = os.RemoveAll(w.held(entry.Name()))
+		}
+	}
+}
