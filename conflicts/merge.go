@@ -1,0 +1,112 @@
+// Package conflicts merges three versions of a file, and describes the conflicts that wait in the queue.
+//
+// It needs no repository. It runs `git merge-file` on temporary files, and touches nothing else.
+package conflicts
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"syncline/internal/failure"
+	"syncline/internal/gitrepo"
+	"syncline/internal/text"
+	"syncline/internal/textmerge"
+)
+
+// File is the three versions of one path. A nil version is absent; an empty one is an empty file.
+type File struct {
+	// Path chooses the rules. Nothing is read from it.
+	Path               string
+	Base, Mine, Theirs []byte
+}
+
+// Options adjusts a merge. The zero value settles only what is safe.
+type Options struct {
+	// Favor decides the parts that no rule settles, and only those. Both puts theirs first,
+	// prefers an edit to a deletion, and cannot settle a binary or oversized file.
+	Favor Side
+}
+
+// Result is a merged file, or the reason why there is none.
+type Result struct {
+	// Content never gains conflict markers. It is nil if the file is deleted or not settled,
+	// and may share memory with one of the versions.
+	Content []byte
+	Settled bool
+	// Rule is "" if the sides agree or only one changed. Otherwise it is the boldest rule that was needed:
+	// "text", "keep-both", "list-items", or the favored Side.
+	Rule string
+	// Reason tells people why the file is not settled. Its line numbers are those of Mine.
+	Reason string
+}
+
+// Merge combines the changes that two sides made to a file. What git merges cleanly gets git's result.
+// Beyond that, prose, lists and logs keep both sides' insertions, and edits to neighbouring list items or table rows.
+// Binary files and files over 16 MiB are never combined. A conflict is a Result, not an error.
+func Merge(ctx context.Context, file File, options Options) (Result, error) {
+	favor, ok := favors[options.Favor]
+	if !ok {
+		return Result{}, failure.New(failure.Usage, "%q is not a side", options.Favor).WithHint("choose mine, theirs or both")
+	}
+	switch {
+	case same(file.Mine, file.Theirs), same(file.Base, file.Theirs):
+		return Result{Content: file.Mine, Settled: true}, nil
+	case same(file.Base, file.Mine):
+		return Result{Content: file.Theirs, Settled: true}, nil
+	}
+	if reason := file.whyIndivisible(); reason != "" {
+		return file.pickWhole(options.Favor, reason), nil
+	}
+	merged, err := textmerge.Merge(textmerge.Input{
+		Path: file.Path, Base: string(file.Base), Mine: string(file.Mine), Theirs: string(file.Theirs),
+		BothAdded: file.Base == nil, Favor: favor,
+	}, gitMerge(ctx))
+	switch {
+	case err != nil:
+		return Result{}, fmt.Errorf("merge %s: %w", text.Line(file.Path), err)
+	case merged.Reason != "":
+		return Result{Reason: merged.Reason}, nil
+	case merged.Rule == textmerge.Favored:
+		return Result{Content: []byte(merged.Text), Settled: true, Rule: string(options.Favor)}, nil
+	}
+	return Result{Content: []byte(merged.Text), Settled: true, Rule: merged.Rule.String()}, nil
+}
+
+var favors = map[Side]textmerge.Favor{
+	"": textmerge.Neither, Mine: textmerge.Mine, Theirs: textmerge.Theirs, Both: textmerge.Both,
+}
+
+func gitMerge(ctx context.Context) textmerge.Git {
+	return func(base, mine, theirs string, markerSize int) (string, bool, error) {
+		merged, clean, err := gitrepo.MergeFile(ctx, []byte(base), []byte(mine), []byte(theirs), markerSize)
+		return string(merged), clean, err
+	}
+}
+
+func same(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
+
+// whyIndivisible says why the file cannot be merged in parts, or returns "".
+func (f File) whyIndivisible() string {
+	switch {
+	case f.Mine == nil:
+		return "mine deletes the file, and theirs changes it"
+	case f.Theirs == nil:
+		return "mine changes the file, and theirs deletes it"
+	case max(len(f.Base), len(f.Mine), len(f.Theirs)) > textmerge.MaxBytes:
+		return textmerge.TooLarge
+	case textmerge.IsBinary(f.Base, f.Mine, f.Theirs):
+		return "both sides changed a binary file"
+	}
+	return ""
+}
+
+func (f File) pickWhole(favor Side, reason string) Result {
+	switch {
+	case favor == Mine, favor == Both && f.Theirs == nil:
+		return Result{Content: f.Mine, Settled: true, Rule: string(favor)}
+	case favor == Theirs, favor == Both && f.Mine == nil:
+		return Result{Content: f.Theirs, Settled: true, Rule: string(favor)}
+	}
+	return Result{Reason: reason}
+}
