@@ -1,0 +1,110 @@
+package gitrepo
+
+import (
+	"bytes"
+	"compress/zlib"
+	"context"
+	"crypto/sha1" //nolint:gosec // The pack format prescribes it.
+	"encoding/binary"
+	"io"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+)
+
+const (
+	smallPackBytes  = 4 << 20
+	deltaAboveBytes = 512
+)
+
+// PackRequest describes the objects that a remote lacks.
+type PackRequest struct {
+	Tips  []Hash
+	Known []Hash // what the remote holds whole; we need not have it
+	Thin  bool   // objects may be sent as changes to those that the remote has
+}
+
+// SmallPack builds the pack in memory and with no process. It returns nil if this is a job for StreamPack.
+func (o *Objects) SmallPack(request PackRequest) []byte {
+	added := o.newAdditions()
+	for _, tip := range request.Tips {
+		run, err := o.shortRun(tip, request.Known)
+		// A history that passes no known tip may still lie behind one.
+		mayBeKnown := len(run) > 1 && run[0].Parent().IsZero() && len(request.Known) > 0
+		if err != nil || mayBeKnown || added.addRun(run) != nil {
+			return nil
+		}
+	}
+	pack := bytes.NewBufferString("PACK\x00\x00\x00\x02")
+	pack.Write(binary.BigEndian.AppendUint32(nil, uint32(len(added.list)))) //nolint:gosec // At most shortRunObjects and shortRunCommits.
+	room := int64(smallPackBytes)
+	for _, object := range added.list {
+		content, ok := o.readWithin(object.kind, object.hash, room)
+		if !ok {
+			return nil
+		}
+		room -= int64(len(content))
+		kind, base := object.kind, []byte(nil)
+		if request.Thin {
+			if delta := o.deltaFor(object, content); delta != nil {
+				kind, base, content = plumbing.REFDeltaObject, object.replaces[:], delta
+			}
+		}
+		appendPackEntry(pack, kind, base, content)
+	}
+	sum := sha1.Sum(pack.Bytes()) //nolint:gosec // The pack format prescribes it.
+	return append(pack.Bytes(), sum[:]...)
+}
+
+func (o *Objects) readWithin(kind plumbing.ObjectType, hash Hash, limit int64) ([]byte, bool) {
+	if hash == emptyTree {
+		return nil, true
+	}
+	if size, err := o.Size(hash); err != nil || size > limit {
+		return nil, false
+	}
+	content, err := o.read(kind, hash)
+	return content, err == nil
+}
+
+// deltaFor returns content as a change to the object that it replaces, or nil if that saves little.
+func (o *Objects) deltaFor(object addition, content []byte) []byte {
+	if object.replaces.IsZero() || len(content) < deltaAboveBytes {
+		return nil
+	}
+	base, ok := o.readWithin(object.kind, object.replaces, smallPackBytes)
+	if !ok || len(base) < deltaAboveBytes {
+		return nil
+	}
+	if delta := packfile.DiffDelta(base, content); len(delta) < len(content)/2 {
+		return delta
+	}
+	return nil
+}
+
+// appendPackEntry is written here because go-git's encoder cannot make thin packs.
+func appendPackEntry(pack *bytes.Buffer, kind plumbing.ObjectType, base, content []byte) {
+	size := uint64(len(content))
+	first := byte(kind)<<4 | byte(size&0x0f) //nolint:gosec // Both fit.
+	if size >>= 4; size == 0 {
+		pack.WriteByte(first)
+	} else {
+		pack.Write(binary.AppendUvarint([]byte{first | 0x80}, size))
+	}
+	pack.Write(base)
+	compressor := compressors.Get().(*zlib.Writer)
+	defer compressors.Put(compressor)
+	compressor.Reset(pack)
+	_, _ = compressor.Write(content) // A buffer takes everything.
+	_ = compressor.Close()
+}
+
+// StreamPack has git write a pack of any size and shape. Git's progress meter goes to meter.
+func (r *Repo) StreamPack(ctx context.Context, request PackRequest, pack, meter io.Writer) error {
+	args := []string{"pack-objects", "--revs", "--stdout", "--delta-base-offset", "--all-progress"}
+	if request.Thin {
+		args = append(args, "--thin")
+	}
+	revisions := revisionRange(request.Tips, r.Objects.Held(request.Known))
+	return r.stream(ctx, streamCall{args: args, stdin: bytes.NewReader(revisions), stdout: pack, stderr: meter})
+}

@@ -1,0 +1,84 @@
+package remote
+
+import (
+	"os"
+	"slices"
+	"strings"
+)
+
+// obstacle says why go-git cannot reach url at all, or "".
+func (l *link) obstacle(url address) string {
+	switch {
+	case url.scheme != schemeFile && !url.isWeb(), len(l.setting("vcs")) > 0:
+		return "it handles only local paths and HTTP(S)"
+	case l.isPartial():
+		return "this is a partial clone"
+	case l.repo.HasPath("shallow"):
+		return "this is a shallow clone"
+	}
+	return ""
+}
+
+func (l *link) isPartial() bool {
+	for key := range l.config {
+		if key == "extensions.partialclone" ||
+			(strings.HasPrefix(key, "remote.") && strings.HasSuffix(key, ".promisor") && l.config.Bool(key, false)) {
+			return true
+		}
+	}
+	return false
+}
+
+// redirectsLocal reports whether git might not simply serve the directory that a local URL names.
+func (l *link) redirectsLocal() bool {
+	return len(l.setting("uploadpack")) > 0 || len(l.setting("vcs")) > 0 || l.restricts(schemeFile)
+}
+
+func (l *link) restricts(scheme string) bool {
+	policy := l.config.Get("protocol." + scheme + ".allow")
+	if policy == "" {
+		policy = l.config.Get("protocol.allow")
+	}
+	return policy == "never" || hasVariable("GIT_ALLOW_PROTOCOL", "GIT_PROTOCOL_FROM_USER")
+}
+
+// needsGit reports whether git would treat url in a way that go-git would not.
+func (l *link) needsGit(url address) bool {
+	if l.obstacle(url) != "" || l.restricts(url.scheme) || strings.HasPrefix(url.raw, "~") {
+		return true
+	}
+	return url.isWeb() && (l.hasKey("http.", "remote."+l.name+".proxy") ||
+		hasVariable("GIT_SSL_", "GIT_HTTP_", "GIT_PROXY_", "CURL_CA_BUNDLE", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"))
+}
+
+func (l *link) fetchNeedsGit() bool {
+	return l.needsGit(l.fetchURL) || len(l.setting("uploadpack")) > 0 ||
+		l.config.Bool("fetch.fsckobjects", l.config.Bool("transfer.fsckobjects", false))
+}
+
+// pushNeedsGit is asked before each push, since a hook may be installed at any time.
+func (l *link) pushNeedsGit() bool {
+	return len(l.pushURLs) > 1 || l.needsGit(l.pushURLs[0]) || len(l.setting("receivepack")) > 0 ||
+		l.hasKey("lfs.", "push.pushoption") || l.config.Bool("push.gpgsign", false) ||
+		l.repo.HasPath("lfs") || l.repo.MayRunHook(l.config, "pre-push")
+}
+
+func (l *link) hasKey(prefixes ...string) bool {
+	for key := range l.config {
+		if startsWithAny(key, prefixes) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasVariable(prefixes ...string) bool {
+	return slices.ContainsFunc(os.Environ(), func(pair string) bool {
+		name, value, _ := strings.Cut(pair, "=")
+		return value != "" && startsWithAny(strings.ToUpper(name), prefixes)
+	})
+}
+
+func startsWithAny(s string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
+}
