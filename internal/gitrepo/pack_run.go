@@ -81,7 +81,7 @@ func (a *additions) addRun(run []Commit) error {
 
 // markReplaced notes what left its place, so that a moved file does not count as new.
 func (a *additions) markReplaced(from, to Version) error {
-	if from == to || from.Hash.IsZero() || from.Mode == Submodule {
+	if from == to || from.Hash.IsZero() || from.Mode == Submodule || (a.seen[from.Hash] && to.Mode != Dir) {
 		return nil
 	}
 	if len(a.seen) > 8*shortRunObjects {

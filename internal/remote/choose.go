@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -47,8 +48,21 @@ func (l *link) needsGit(url address) bool {
 	if l.obstacle(url) != "" || l.restricts(url.scheme) || strings.HasPrefix(url.raw, "~") {
 		return true
 	}
-	return url.isWeb() && (l.hasKey("http.", "remote."+l.name+".proxy") ||
-		hasVariable("GIT_SSL_", "GIT_HTTP_", "GIT_PROXY_", "CURL_CA_BUNDLE", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"))
+	return url.isWeb() && (l.hasKey("http.", "remote."+l.name+".proxy") || hasVariable("GIT_HTTP_") || mayUseProxy(url.host) ||
+		(url.scheme == "https" && hasVariable("GIT_SSL_", "CURL_CA_BUNDLE")))
+}
+
+// mayUseProxy leaves proxies to git, whose rules for these variables differ from Go's.
+func mayUseProxy(host string) bool {
+	if !hasVariable("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY") {
+		return false
+	}
+	for exempt := range strings.SplitSeq(strings.ToLower(cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY"))), ",") {
+		if exempt = strings.Trim(exempt, ". "); exempt != "" && strings.HasSuffix("."+host, "."+exempt) {
+			return false
+		}
+	}
+	return true
 }
 
 func (l *link) fetchNeedsGit() bool {

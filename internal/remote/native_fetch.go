@@ -53,7 +53,8 @@ func (n *native) fetchOffering(outer context.Context, query Query, widely bool) 
 	if err != nil || len(wants) == 0 {
 		return found, err
 	}
-	request, err := n.fetchRequest(advertised, wants, offered.commits, query.Progress != nil)
+	offered.tentative = len(offered.lines) > 0 && advertised.Capabilities.Supports(capability.NoDone)
+	request, err := n.fetchRequest(advertised, wants, offered, query.Progress != nil)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +75,8 @@ func (n *native) fetchOffering(outer context.Context, query Query, widely bool) 
 type offer struct {
 	commits []gitrepo.Hash
 	lines   [][]gitrepo.Hash // the server should know one commit of each
+	// tentative has the server send a pack only if every want leads to an offered commit. HTTP servers can.
+	tentative bool
 }
 
 func (n *native) makeOffer(ctx context.Context, haves []gitrepo.Hash, found tips, widely bool) (offer, error) {
@@ -97,10 +100,13 @@ func (n *native) makeOffer(ctx context.Context, haves []gitrepo.Hash, found tips
 	return o, nil
 }
 
-func (n *native) fetchRequest(advertised *packp.AdvRefs, wants, haves []gitrepo.Hash, metered bool) (*bytes.Buffer, error) {
+func (n *native) fetchRequest(advertised *packp.AdvRefs, wants []gitrepo.Hash, offered offer, metered bool) (*bytes.Buffer, error) {
 	welcome := []capability.Capability{capability.OFSDelta, capability.ThinPack}
 	if !metered {
 		welcome = append(welcome, capability.NoProgress)
+	}
+	if offered.tentative {
+		welcome = append(welcome, capability.NoDone)
 	}
 	agreed, err := n.agree(advertised.Capabilities, []capability.Capability{capability.MultiACKDetailed, capability.Sideband64k}, welcome)
 	if err != nil {
@@ -111,12 +117,17 @@ func (n *native) fetchRequest(advertised *packp.AdvRefs, wants, haves []gitrepo.
 	for _, want := range wants {
 		request.Wants = append(request.Wants, plumbing.Hash(want))
 	}
-	for _, have := range haves {
+	for _, have := range offered.commits {
 		request.Haves = append(request.Haves, plumbing.Hash(have))
 	}
 	var body bytes.Buffer
+	last := "done\n"
+	if offered.tentative {
+		// After one unknown commit, git checks whether it is ready only at the next unknown one, so one goes last.
+		request.Haves, last = append(request.Haves, plumbing.NewHash(strings.Repeat("f", 40))), pktline.FlushString
+	}
 	return &body, errors.Join(request.UploadRequest.Encode(&body), request.UploadHaves.Encode(&body, false),
-		pktline.NewEncoder(&body).EncodeString("done\n"))
+		pktline.NewEncoder(&body).EncodeString(last))
 }
 
 func (n *native) download(ctx context.Context, s session, request io.Reader, offered offer, w *watch) error {
@@ -126,14 +137,10 @@ func (n *native) download(ctx context.Context, s session, request io.Reader, off
 	} else if err != nil {
 		return err
 	}
-	common, err := readCommon(answer)
-	if err != nil {
+	if enough, err := offered.suffices(answer); err != nil {
 		return n.unreachable(ctx, w.explain(err))
-	}
-	for _, line := range offered.lines {
-		if !slices.ContainsFunc(line, func(commit gitrepo.Hash) bool { return common[commit] }) {
-			return errUnknownHave
-		}
+	} else if !enough {
+		return errUnknownHave
 	}
 	demuxer := sideband.NewDemuxer(sideband.Sideband64k, answer)
 	demuxer.Progress = w
@@ -146,21 +153,27 @@ func (n *native) download(ctx context.Context, s session, request io.Reader, off
 	return nil
 }
 
-// readCommon reads up to the pack, and returns the offered commits that the server holds.
-// go-git's decoder drops the word that tells these from other acknowledgements.
-func readCommon(answer io.Reader) (map[gitrepo.Hash]bool, error) {
-	common := map[gitrepo.Hash]bool{}
+// suffices reads the answer up to the pack, and reports whether the server knows enough of the offer.
+// go-git's decoder drops the words that tell one acknowledgement from another.
+func (o offer) suffices(answer io.Reader) (bool, error) {
+	unknown, ready := slices.Clone(o.lines), false
 	scanner := pktline.NewScanner(answer)
 	for scanner.Scan() {
 		switch words := strings.Fields(string(scanner.Bytes())); {
-		case len(words) == 1 && words[0] == "NAK", len(words) == 2 && words[0] == "ACK":
-			return common, nil
+		case len(words) == 1 && words[0] == "NAK":
+			if !o.tentative || !ready {
+				return len(o.lines) == 0, nil
+			}
+		case len(words) == 2 && words[0] == "ACK":
+			return o.tentative || len(unknown) == 0, nil
 		case len(words) != 3 || words[0] != "ACK":
-			return nil, fmt.Errorf("unexpected answer %.80q", scanner.Bytes())
+			return false, fmt.Errorf("unexpected answer %.80q", scanner.Bytes())
+		case words[2] == "ready":
+			ready = true
 		case words[2] == "common":
 			commit, _ := gitrepo.ParseHash(words[1])
-			common[commit] = true
+			unknown = slices.DeleteFunc(unknown, func(line []gitrepo.Hash) bool { return slices.Contains(line, commit) })
 		}
 	}
-	return nil, cmp.Or(scanner.Err(), io.ErrUnexpectedEOF)
+	return false, cmp.Or(scanner.Err(), io.ErrUnexpectedEOF)
 }

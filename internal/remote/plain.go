@@ -106,7 +106,7 @@ func (p plainGit) push(ctx context.Context, updates []Update, progress progressF
 func (p plainGit) unreported(ctx context.Context, said string, metered bool) error {
 	sent := metered || containsAny(said, "RPC failed", "unexpected disconnect", "hung up unexpectedly")
 	switch {
-	case containsAny(said, "ref updates aborted by hook", "HTTP 413", "HTTP 403"):
+	case containsAny(said, "ref updates aborted by hook", "HTTP 413", "HTTP 403", "does not support this repository's hash algorithm"):
 		return p.rejection(nil, said)
 	case containsAny(said, "does not support --atomic"):
 		return p.notAtomic()
