@@ -1,6 +1,10 @@
 package textmerge
 
-import "github.com/aymanbagabas/go-udiff/lcs"
+import (
+	"slices"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
+)
 
 // maxAlignWork bounds the line comparisons spent on one replaced block.
 const maxAlignWork = 10_000
@@ -11,41 +15,74 @@ type revision struct {
 	inserted [][]string // the new lines before each base line, and after the last
 }
 
-// align works out which line of side each base line became. In doubt it agrees with hint, the other side's lines.
-func align(base, side, hint []string) revision {
-	r := revision{lines: make([]string, len(base)), inserted: make([][]string, len(base)+1)}
+func blankRevision(base []string) revision {
+	return revision{lines: make([]string, len(base)), inserted: make([][]string, len(base)+1)}
+}
+
+// align works out which line of side each base line became.
+func align(base, side []string, other revision) revision {
+	r := blankRevision(base)
 	from, to := 0, 0
 	for _, diff := range lcs.DiffLines(base, side) {
 		copy(r.lines[from:diff.Start], side[to:diff.ReplStart])
+		r.alignBlock(base[:diff.End], diff.Start, side[diff.ReplStart:diff.ReplEnd], other)
 		from, to = diff.End, diff.ReplEnd
-		old, fresh := base[diff.Start:diff.End], side[diff.ReplStart:diff.ReplEnd]
-		if len(fresh) < len(old) {
-			copy(r.lines[diff.Start+bestOffset(fresh, old, nil):], fresh)
-			continue
-		}
-		var hinted []string
-		if hint != nil {
-			hinted = hint[diff.Start:diff.End]
-		}
-		offset := bestOffset(old, fresh, hinted)
-		r.inserted[diff.Start] = append(r.inserted[diff.Start], fresh[:offset]...)
-		copy(r.lines[diff.Start:diff.End], fresh[offset:])
-		r.inserted[diff.End] = append(r.inserted[diff.End], fresh[offset+len(old):]...)
 	}
 	copy(r.lines[from:], side[to:])
 	return r
 }
 
+// alignBlock places the lines that replace base[start:]. One that the other side wrote too
+// goes where the other has it, so that it counts as one change and not as two.
+func (r revision) alignBlock(base []string, start int, fresh []string, other revision) {
+	places := make(map[string]int, len(fresh))
+	for i, line := range slices.Backward(fresh) {
+		places[line] = i
+	}
+	done := 0
+	// reach places all that comes before line at base[start:i], if line is still ahead.
+	reach := func(line string, i int) bool {
+		at, found := places[line]
+		if !found || at < done || !hasWords(line) {
+			return false
+		}
+		r.place(base[:i], start, fresh[done:at])
+		start, done = i, at+1
+		return true
+	}
+	for i := start; i <= len(base); i++ {
+		for _, line := range other.inserted[i] {
+			if reach(line, i) {
+				r.inserted[i] = append(r.inserted[i], line)
+			}
+		}
+		if i < len(base) && other.lines[i] != base[i] && reach(other.lines[i], i) {
+			r.lines[i], start = other.lines[i], i+1
+		}
+	}
+	r.place(base, start, fresh[done:])
+}
+
+// place pairs fresh with base[start:] where they are most alike. What is left over was inserted or deleted.
+func (r revision) place(base []string, start int, fresh []string) {
+	old, end := base[start:], len(base)
+	if len(fresh) < len(old) {
+		copy(r.lines[start+bestOffset(fresh, old):], fresh)
+		return
+	}
+	offset := bestOffset(old, fresh)
+	r.inserted[start] = append(r.inserted[start], fresh[:offset]...)
+	copy(r.lines[start:end], fresh[offset:])
+	r.inserted[end] = append(r.inserted[end], fresh[offset+len(old):]...)
+}
+
 // bestOffset finds the stretch of long that is most like short.
-func bestOffset(short, long, hint []string) (best int) {
+func bestOffset(short, long []string) (best int) {
 	bestScore := 0
 	for offset := 0; offset+len(short) <= len(long) && offset*len(short) < maxAlignWork; offset++ {
 		score := 0
 		for i, line := range short {
 			score += sharedEnds(line, long[offset+i])
-			if hint != nil && hint[i] == long[offset+i] {
-				score += len(line) + len(hint[i])
-			}
 		}
 		if score > bestScore {
 			best, bestScore = offset, score

@@ -10,9 +10,9 @@ func (s *settler) combine(base, mineLines, theirsLines []string, atEnd bool) (me
 	if len(base) == 0 {
 		return union(theirsLines, mineLines, s.inBase), KeepBoth, true
 	}
-	mine := align(base, mineLines, nil)
-	theirs := align(base, theirsLines, mine.lines)
-	mine = align(base, mineLines, theirs.lines)
+	mine := align(base, mineLines, blankRevision(base))
+	theirs := align(base, theirsLines, mine)
+	mine = align(base, mineLines, theirs)
 	ours, others := rivals{base, mine, theirs}, rivals{base, theirs, mine}
 	rule = KeepBoth
 	for i := 0; i <= len(base); i++ {

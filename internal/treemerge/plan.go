@@ -168,7 +168,8 @@ func (p *planner) planTwoRenames(ctx context.Context, u *unit, moved located) er
 		u.record(u.Path, string(p.Favor), base, u.To, moved.version)
 		return p.planMove(ctx, u, moved)
 	case conflicts.Theirs:
-		return p.mergeInto(ctx, u, base, moved, string(p.Favor))
+		u.record(moved.path, string(p.Favor), base, u.To, moved.version)
+		return p.mergeInto(ctx, u, base, moved, "")
 	case conflicts.Both:
 		return p.mergeInto(ctx, u, gitrepo.Version{}, located{u.Path, u.theirs}, string(p.Favor))
 	}
@@ -187,40 +188,9 @@ func (p *planner) follow(ctx context.Context, path string) (moved located, delet
 	if p.claims == nil {
 		p.claims = claimsOf(p.changes)
 	}
-	if p.claims.covers(moved.path) {
+	if p.claims.covers(moved.path, path) {
 		return located{}, false, nil
 	}
 	moved.version, err = p.objects.File(p.onto.Tree, moved.path)
 	return moved, false, err
-}
-
-// claims are the names that my changes use.
-type claims struct {
-	paths map[string]bool // true if it ends up a file
-	dirs  map[string]bool
-}
-
-func claimsOf(changes []gitrepo.Change) *claims {
-	c := &claims{paths: map[string]bool{}, dirs: map[string]bool{}}
-	for _, change := range changes {
-		if change.From == change.To {
-			continue
-		}
-		if c.paths[change.Path] = change.To.Exists(); change.To.Exists() {
-			for dir := range parentsOf(change.Path) {
-				c.dirs[dir] = true
-			}
-		}
-	}
-	return c
-}
-
-func (c *claims) covers(path string) bool {
-	for dir := range parentsOf(path) {
-		if c.paths[dir] {
-			return true
-		}
-	}
-	_, used := c.paths[path]
-	return used || c.dirs[path]
 }
