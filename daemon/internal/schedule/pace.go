@@ -1,0 +1,71 @@
+package schedule
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Pace is how often a daemon may and must act.
+type Pace struct {
+	Quiet   time.Duration // stillness before a snapshot
+	MaxWait time.Duration // the longest that a stream of saves can delay one
+	Poll    time.Duration // between fetches, just after activity
+	MaxPoll time.Duration // between fetches, once all has long been quiet
+	Push    time.Duration // between pushes
+	Scan    time.Duration // between scans of the whole tree
+	Backoff time.Duration // the longest wait after a failure
+}
+
+// Setting is what a Pace depends on.
+type Setting struct {
+	Quiet, MaxWait time.Duration
+	// Poll and Push, unless zero, replace the remote's defaults.
+	Poll, Push time.Duration
+	// Host is the remote's host, or "" for a local path.
+	Host          string
+	RemoteWatched bool
+	TreeWatched   bool
+}
+
+var publicHosts = []string{
+	"github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "sr.ht", "gitee.com", "dev.azure.com", "visualstudio.com",
+}
+
+// Pace returns the pace that suits s.
+func (s Setting) Pace() Pace {
+	var pace Pace
+	switch {
+	case s.RemoteWatched: // The poll only catches what a network file system does not report.
+		pace = Pace{Poll: 30 * time.Second, MaxPoll: 30 * time.Second, Backoff: 30 * time.Second}
+	case s.Host == "":
+		pace = Pace{Poll: time.Second, MaxPoll: 5 * time.Second, Backoff: 30 * time.Second}
+	case isPublic(s.Host):
+		pace = Pace{Poll: 10 * time.Second, MaxPoll: time.Minute, Push: 30 * time.Second, Backoff: 5 * time.Minute}
+	default:
+		pace = Pace{Poll: time.Second, MaxPoll: 15 * time.Second, Push: 2 * time.Second, Backoff: time.Minute}
+	}
+	pace.Quiet, pace.MaxWait = s.Quiet, s.MaxWait
+	if s.Poll > 0 {
+		pace.Poll, pace.MaxPoll = s.Poll, s.Poll
+	}
+	if s.Push > 0 {
+		pace.Push = s.Push
+	}
+	pace.Scan = time.Second
+	if s.TreeWatched { // The scan only catches writes that raise no event, such as those through mmap.
+		pace.Scan = 10 * time.Minute
+	}
+	return pace
+}
+
+func isPublic(host string) bool {
+	host = "." + strings.ToLower(host)
+	return slices.ContainsFunc(publicHosts, func(public string) bool { return strings.HasSuffix(host, "."+public) })
+}
+
+// Jumped reports whether the machine slept or its clock was set, given how far the wall clock and
+// the steady clock moved over one interval. Timers follow the steady clock, which stands still in suspend.
+func Jumped(wall, steady time.Duration) bool {
+	return (wall - steady).Abs() > 5*time.Second
+}

@@ -1,0 +1,216 @@
+// Package schedule decides when the daemon's next pass is due, and what that pass may do.
+// It does no I/O and reads no clock: the time is always an argument.
+package schedule
+
+import "time"
+
+const (
+	firstBackoff = 250 * time.Millisecond
+	longestStall = 30 * time.Second
+	// soonestAgain keeps a wish for a time already past from becoming a tight loop.
+	soonestAgain = 20 * time.Millisecond
+	// longestHold caps the pause that even new events must sit out after a stalled pass.
+	longestHold = time.Second
+	// scanShare keeps repeated scans to about a tenth of the time, for as long as longestScanRest allows.
+	scanShare       = 10
+	longestScanRest = time.Minute
+)
+
+// Plan is what one pass may do.
+type Plan struct {
+	Fetch, Push, Scan bool
+}
+
+// Trouble classes a failed pass by what may help.
+type Trouble int
+
+// The kinds of trouble.
+const (
+	None    Trouble = iota
+	Offline         // the remote cannot be reached: leave it alone, and commit locally
+	Refused         // the remote said no: keep pulling if it allows that
+	Stalled         // no pass can work until something changes
+)
+
+// Outcome is what became of a pass.
+type Outcome struct {
+	Trouble  Trouble
+	Scanned  bool // it looked at the whole tree
+	Active   bool // it committed or pulled something
+	Pushed   bool
+	Unpushed bool
+	Again    time.Time
+}
+
+// Scheduler is the state machine. A new one has a full pass due at once.
+type Scheduler struct {
+	pace   Pace
+	random func() float64
+
+	firstChange, lastChange time.Time // of changes that no pass has begun on
+	began, again            time.Time
+
+	fetched, pushed time.Time
+	fetchOwed       bool
+	pushOwed        bool
+	pollEvery       time.Duration
+
+	scanned  time.Time
+	scanRest time.Duration
+
+	offline, refused, stalled backoff
+	hold                      time.Time
+}
+
+type backoff struct {
+	failures int
+	until    time.Time
+}
+
+// New returns a scheduler that draws its jitter from random, whose values lie in [0, 1).
+func New(pace Pace, random func() float64) *Scheduler {
+	return &Scheduler{pace: pace, random: random, fetchOwed: true}
+}
+
+// SetPace takes effect at once, also on waits that have begun, except for backoff.
+func (s *Scheduler) SetPace(pace Pace) { s.pace = pace }
+
+// Changed notes a change to the work tree or to git's state.
+func (s *Scheduler) Changed(now time.Time) {
+	if s.firstChange.IsZero() {
+		s.firstChange = now
+	}
+	s.lastChange = now
+}
+
+// RemoteMoved notes that the remote has news. It ends no backoff, since a failing push can cause it.
+func (s *Scheduler) RemoteMoved() {
+	s.fetchOwed = true
+	s.stalled.until = time.Time{}
+}
+
+// Wake notes that whatever stood in the way may be gone.
+func (s *Scheduler) Wake() {
+	s.fetchOwed = true
+	s.offline, s.refused, s.stalled, s.hold = backoff{}, backoff{}, backoff{}, time.Time{}
+}
+
+// Next returns when a pass is due. That may be long past.
+func (s *Scheduler) Next() time.Time {
+	var due time.Time
+	switch {
+	case !s.firstChange.IsZero():
+		// Every pass takes a snapshot, so all other reasons wait with this one for the files to settle.
+		due = earlier(s.lastChange.Add(s.pace.Quiet), s.firstChange.Add(s.pace.MaxWait))
+	case s.stalled.failures > 0:
+		due = s.stalled.until
+	default:
+		due = earlier(s.fetchDue(), s.scanDue())
+		if s.pushOwed {
+			due = earlier(due, s.pushAllowed())
+		}
+		if !s.again.IsZero() {
+			due = earlier(due, s.again)
+		}
+	}
+	return later(due, s.hold)
+}
+
+// Begin starts a pass that nobody asked for.
+func (s *Scheduler) Begin(now time.Time) Plan {
+	return s.begin(now, Plan{Fetch: !now.Before(s.fetchDue()), Push: !now.Before(s.pushAllowed()), Scan: !now.Before(s.scanDue())})
+}
+
+// BeginExplicit starts a pass that somebody asked for, which is never paced.
+func (s *Scheduler) BeginExplicit(now time.Time) Plan {
+	return s.begin(now, Plan{Fetch: true, Push: true})
+}
+
+func (s *Scheduler) begin(now time.Time, plan Plan) Plan {
+	s.began, s.firstChange = now, time.Time{}
+	return plan
+}
+
+// End takes in the outcome of the pass last begun. Whatever happened meanwhile is noted after End.
+func (s *Scheduler) End(now time.Time, plan Plan, outcome Outcome) {
+	if s.again = outcome.Again; !s.again.IsZero() {
+		s.again = later(s.again, now.Add(soonestAgain))
+	}
+	if outcome.Pushed {
+		s.pushed, s.offline, s.refused = now, backoff{}, backoff{}
+	}
+	if outcome.Trouble == Stalled {
+		s.fail(&s.stalled, now, longestStall)
+		// Without the hold, a pass that fails after writing to the git directory would set itself off in a tight loop.
+		s.hold = earlier(s.stalled.until, now.Add(longestHold))
+		s.pushOwed = true
+		return
+	}
+	s.stalled = backoff{}
+	if outcome.Scanned {
+		s.scanned, s.scanRest = now, min(scanShare*now.Sub(s.began), longestScanRest)
+	}
+	switch {
+	case outcome.Trouble == None:
+		s.succeed(now, plan, outcome)
+	case outcome.Trouble == Refused && plan.Push:
+		s.fail(&s.refused, now, s.pace.Backoff)
+		s.pushOwed = true
+	default:
+		s.fail(&s.offline, now, s.pace.Backoff)
+		s.fetchOwed, s.pushOwed = true, true
+	}
+}
+
+func (s *Scheduler) succeed(now time.Time, plan Plan, outcome Outcome) {
+	if plan.Fetch {
+		s.fetched, s.fetchOwed, s.offline = now, false, backoff{}
+		s.pollEvery = s.pollInterval() * 3 / 2
+	}
+	if outcome.Active {
+		s.pollEvery = 0
+	}
+	if plan.Push {
+		s.refused = backoff{}
+	}
+	// What stays unpushed although the pass could push is held, and trying again at once would not help.
+	s.pushOwed = outcome.Unpushed && !plan.Push
+}
+
+// fail doubles the wait, and picks from its upper half so that workspaces which failed together part ways.
+func (s *Scheduler) fail(b *backoff, now time.Time, longest time.Duration) {
+	wait := min(firstBackoff<<min(b.failures, 20), longest)
+	b.failures++
+	b.until = now.Add(wait/2 + time.Duration(s.random()*float64(wait/2)))
+}
+
+func (s *Scheduler) pollInterval() time.Duration {
+	return min(max(s.pollEvery, s.pace.Poll), s.pace.MaxPoll)
+}
+
+func (s *Scheduler) fetchDue() time.Time {
+	if s.fetchOwed {
+		return s.offline.until
+	}
+	return s.fetched.Add(s.pollInterval())
+}
+
+func (s *Scheduler) pushAllowed() time.Time {
+	return later(s.pushed.Add(s.pace.Push), later(s.offline.until, s.refused.until))
+}
+
+func (s *Scheduler) scanDue() time.Time { return s.scanned.Add(max(s.pace.Scan, s.scanRest)) }
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,153 @@
+package schedule
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var (
+	epoch   = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	local   = Setting{Quiet: 25 * time.Millisecond, MaxWait: 100 * time.Millisecond, RemoteWatched: true, TreeWatched: true}
+	network = Setting{Quiet: 25 * time.Millisecond, MaxWait: 100 * time.Millisecond, Host: "git.example", TreeWatched: true}
+
+	commitOnly = Plan{}
+	pull       = Plan{Fetch: true}
+	push       = Plan{Push: true}
+	both       = Plan{Fetch: true, Push: true}
+)
+
+func at(ms int) time.Time { return epoch.Add(time.Duration(ms) * time.Millisecond) }
+
+type step func(*testing.T, *Scheduler)
+
+func changed(times ...int) step {
+	return func(_ *testing.T, s *Scheduler) {
+		for _, ms := range times {
+			s.Changed(at(ms))
+		}
+	}
+}
+
+func moved(_ *testing.T, s *Scheduler) { s.RemoteMoved() }
+func woken(_ *testing.T, s *Scheduler) { s.Wake() }
+
+func due(ms int) step {
+	return func(t *testing.T, s *Scheduler) { require.Equal(t, at(ms), s.Next()) }
+}
+
+// pass requires that the next pass is due at exactly ms.
+func pass(ms int, want Plan, outcome Outcome) step {
+	return func(t *testing.T, s *Scheduler) {
+		due(ms)(t, s)
+		overdue(ms, want, outcome)(t, s)
+	}
+}
+
+// overdue requires that a pass is due by ms.
+func overdue(ms int, want Plan, outcome Outcome) step {
+	return func(t *testing.T, s *Scheduler) {
+		require.False(t, s.Next().After(at(ms)), "not due at %d", ms)
+		require.Equal(t, want, s.Begin(at(ms)), "at %d", ms)
+		s.End(at(ms), want, outcome)
+	}
+}
+
+func explicit(ms int) step {
+	return func(t *testing.T, s *Scheduler) {
+		require.Equal(t, both, s.BeginExplicit(at(ms)))
+		s.End(at(ms), both, Outcome{Pushed: true})
+	}
+}
+
+func TestScenarios(t *testing.T) {
+	t.Parallel()
+	idle, sent, waiting := Outcome{}, Outcome{Active: true, Pushed: true}, Outcome{Unpushed: true}
+	offline, refused, stalled := Outcome{Trouble: Offline}, Outcome{Trouble: Refused}, Outcome{Trouble: Stalled}
+	polled, slow := local, network
+	polled.TreeWatched = false
+	slow.Poll = time.Minute
+	for name, scenario := range map[string]struct {
+		setting Setting
+		steps   []step
+	}{
+		"a watched remote gets only the safety poll": {local, []step{pass(30_000, both, idle), due(60_000)}},
+		"a save waits for quiet and skips the fetch": {local, []step{changed(100, 110), pass(135, push, sent), due(30_000)}},
+		"a stream of saves ends at max_wait":         {local, []step{changed(100, 120, 140, 160, 180, 199), pass(200, push, sent)}},
+		"a moved remote is fetched at once":          {local, []step{moved, overdue(5, both, idle), due(30_005)}},
+		"a moved remote waits for files to settle":   {local, []step{changed(100), moved, pass(125, both, sent)}},
+		"a pass can ask for another":                 {local, []step{changed(0), pass(25, push, Outcome{Again: at(900)}), pass(900, push, idle), due(30_000)}},
+		"a wish for the past is no tight loop":       {local, []step{changed(0), pass(25, push, Outcome{Again: at(1)}), due(45)}},
+		"held commits are not retried":               {local, []step{changed(0), pass(25, push, waiting), due(30_000)}},
+		"an unwatched tree is scanned":               {polled, []step{pass(1000, Plan{Push: true, Scan: true}, Outcome{Scanned: true}), due(2000)}},
+		"polls thin out and tighten on activity": {network, []step{
+			pass(1500, both, idle), pass(3750, both, idle), pass(7125, both, Outcome{Active: true}), due(8125),
+		}},
+		"pushes are spaced while commits go on": {slow, []step{
+			changed(0), pass(25, push, sent), changed(100), pass(125, commitOnly, waiting), pass(2025, push, sent), due(60_000),
+		}},
+		"explicit passes are not paced": {slow, []step{changed(0), pass(25, push, sent), changed(26), explicit(30), due(60_030)}},
+		"offline backs off, commits locally and recovers": {local, []step{
+			changed(0), pass(25, push, offline), pass(150, both, offline),
+			changed(200), moved, pass(225, commitOnly, waiting),
+			pass(400, both, offline), pass(900, both, sent), changed(1000), pass(1025, push, offline), due(1150),
+		}},
+		"waking ends backoff": {local, []step{changed(0), pass(25, push, offline), woken, overdue(26, both, sent)}},
+		"a refused push still lets pulls through": {local, []step{
+			changed(0), pass(25, push, refused), moved, overdue(30, pull, waiting), pass(150, push, refused), due(400),
+		}},
+		"a refused fetch backs off": {local, []step{
+			moved, overdue(10, both, refused), overdue(10, pull, refused), pass(135, both, refused),
+		}},
+		"a stall is retried slowly, and events cannot spin it": {local, []step{
+			changed(0), pass(25, push, stalled), changed(26), pass(150, push, stalled), pass(400, push, stalled),
+			pass(900, push, stalled), pass(1900, push, stalled), due(3900), changed(2000), pass(2900, push, idle), due(30_000),
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := New(scenario.setting.Pace(), func() float64 { return 0 })
+			overdue(0, Plan{Fetch: true, Push: true, Scan: true}, Outcome{Scanned: true})(t, s)
+			for _, step := range scenario.steps {
+				step(t, s)
+			}
+		})
+	}
+}
+
+func TestBackoffIsCappedAndJittered(t *testing.T) {
+	t.Parallel()
+	for random, want := range map[float64]time.Duration{0: 30 * time.Second, 0.5: 45 * time.Second} {
+		s := New(network.Pace(), func() float64 { return random })
+		for range 100 {
+			s.End(epoch, s.BeginExplicit(epoch), Outcome{Trouble: Offline, Scanned: true})
+		}
+		assert.Equal(t, want, s.Next().Sub(epoch))
+	}
+}
+
+func TestSlowScansRestLonger(t *testing.T) {
+	t.Parallel()
+	s := New(Setting{RemoteWatched: true}.Pace(), nil)
+	s.End(at(500), s.Begin(epoch), Outcome{Scanned: true})
+	assert.Equal(t, at(5500), s.Next())
+}
+
+func TestPushSpacingDependsOnTheHost(t *testing.T) {
+	t.Parallel()
+	for host, want := range map[string]time.Duration{
+		"": 0, "notgithub.com": 2 * time.Second, "github.com": 30 * time.Second, "ssh.GitHub.com": 30 * time.Second,
+	} {
+		assert.Equal(t, want, Setting{Host: host}.Pace().Push, host)
+		assert.Equal(t, time.Hour, Setting{Host: host, Push: time.Hour}.Pace().Push, host)
+	}
+}
+
+func TestJumped(t *testing.T) {
+	t.Parallel()
+	assert.False(t, Jumped(time.Hour, time.Hour+time.Second))
+	assert.True(t, Jumped(time.Hour, time.Second))
+	assert.True(t, Jumped(-time.Hour, time.Second))
+}

@@ -1,0 +1,143 @@
+package watch
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"syncline/internal/gitrepo"
+)
+
+const (
+	mostVerdicts = 50_000
+	// reloadShare keeps rereading the index to about a twentieth of the time.
+	reloadShare = 20
+)
+
+// tracked is the list of paths in the index. Ignore rules do not apply to those.
+type tracked struct {
+	names    []string // sorted
+	stale    bool
+	restTill time.Time
+}
+
+func (tr *tracked) load(ctx context.Context, repo *gitrepo.Repo) {
+	began := time.Now()
+	names, err := repo.IndexedNames(ctx)
+	if tr.stale = err != nil; !tr.stale {
+		tr.names = names
+	}
+	tr.restTill = time.Now().Add(reloadShare * time.Since(began))
+}
+
+func (tr *tracked) has(path string) bool {
+	_, found := slices.BinarySearch(tr.names, path)
+	return found
+}
+
+func (tr *tracked) hasUnder(dir string) bool {
+	at, _ := slices.BinarySearch(tr.names, dir+"/")
+	return at < len(tr.names) && strings.HasPrefix(tr.names[at], dir+"/")
+}
+
+// ignored asks git. If git cannot say, nothing counts as ignored: the pass applies the rules itself.
+func (t *tree) ignored(ctx context.Context, paths []string) map[string]bool {
+	if len(paths) == 0 {
+		return nil
+	}
+	t.questions++
+	ignored, _ := t.repo.Ignored(ctx, paths)
+	return ignored
+}
+
+func (t *tree) relevantDirs(ctx context.Context, dirs []string) []string {
+	var relevant, unknown []string
+	for _, dir := range dirs {
+		if t.tracked.hasUnder(dir) {
+			relevant = append(relevant, dir)
+		} else {
+			unknown = append(unknown, dir)
+		}
+	}
+	ignored := t.ignored(ctx, unknown)
+	return append(relevant, slices.DeleteFunc(unknown, func(dir string) bool { return ignored[dir] })...)
+}
+
+func (t *tree) relevantFiles(ctx context.Context, files map[string]bool) []string {
+	if t.ignoredFiles == nil || len(t.ignoredFiles) > mostVerdicts {
+		t.ignoredFiles = map[string]bool{}
+	}
+	var relevant, unknown []string
+	for path := range files {
+		ignored, known := t.ignoredFiles[path]
+		switch above := t.dirs[parent(path)]; {
+		case above == nil, above.nested: // The directory was hinted as a whole.
+		case t.tracked.has(path), known && !ignored:
+			relevant = append(relevant, path)
+		case !known:
+			unknown = append(unknown, path)
+		}
+	}
+	ignored := t.ignored(ctx, unknown)
+	for _, path := range unknown {
+		if t.ignoredFiles[path] = ignored[path]; !ignored[path] {
+			relevant = append(relevant, path)
+		}
+	}
+	return relevant
+}
+
+func (t *tree) check(ctx context.Context, urgent bool) {
+	switch {
+	case t.polling.Load():
+		if t.topRules.changed() {
+			t.rebuild(ctx)
+		}
+	case t.dirs[top] == nil:
+		t.rebuild(ctx)
+	case t.tracked.stale && (urgent || time.Now().After(t.tracked.restTill)):
+		t.adoptTracked(ctx)
+	}
+}
+
+// adoptTracked catches up on ignored files that have become tracked, whose events were dropped or never came.
+func (t *tree) adoptTracked(ctx context.Context) {
+	before := t.tracked
+	t.tracked.load(ctx, t.repo)
+	unwatched := map[string]bool{}
+	var added []string
+	for _, path := range t.tracked.names {
+		if len(before.names) > 0 && before.names[0] == path {
+			before.names = before.names[1:]
+			continue
+		}
+		at, found := slices.BinarySearch(before.names, path)
+		if before.names = before.names[at:]; found {
+			before.names = before.names[1:]
+		} else if dir, blind := t.blindSpot(path); blind {
+			unwatched[dir] = true
+		} else {
+			added = append(added, path)
+		}
+	}
+	// A sparse checkout lacks some directories for good.
+	for dir := range unwatched {
+		if !t.isDir(dir) {
+			delete(unwatched, dir)
+		}
+	}
+	t.resettle(ctx, unwatched)
+	ignored := t.ignored(ctx, added)
+	t.inbox.hint(slices.DeleteFunc(added, func(path string) bool { return ignored != nil && !ignored[path] })...)
+}
+
+// blindSpot returns the outermost directory above path whose files are not watched.
+func (t *tree) blindSpot(path string) (outer string, blind bool) {
+	for dir := parent(path); dir != top; dir = parent(dir) {
+		if watched := t.dirs[dir]; watched == nil || watched.nested {
+			outer, blind = dir, true
+		}
+	}
+	return outer, blind
+}

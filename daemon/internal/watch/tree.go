@@ -1,0 +1,149 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"syncline/internal/gitrepo"
+)
+
+const (
+	dotGit    = ".git"
+	gitignore = ".gitignore"
+)
+
+// tree keeps one watch on each directory of the work tree in which a change can matter.
+type tree struct {
+	repo   *gitrepo.Repo
+	source *source
+	inbox  *inbox
+
+	dirs    map[string]*directory
+	tracked tracked
+	// ignoredFiles remembers git's verdicts, so that only a name's first event costs a question.
+	ignoredFiles map[string]bool
+	questions    int
+
+	polling atomic.Bool
+	// topRules is the top .gitignore, whose change is a reason to try watching again while polling.
+	topRules stamps
+}
+
+type directory struct {
+	children map[string]bool // the watched directories in it
+	hasGit   bool
+	// nested marks another repository. Its top alone is watched, to see it stop being one.
+	nested bool
+}
+
+func (t *tree) absolute(path string) string {
+	return filepath.Join(t.repo.Root, filepath.FromSlash(path))
+}
+
+// relative accepts the entries of watched directories.
+func (t *tree) relative(absolute string) (path string, ok bool) {
+	path, ok = strings.CutPrefix(absolute, strings.TrimSuffix(t.repo.Root, string(filepath.Separator))+string(filepath.Separator))
+	path = filepath.ToSlash(path)
+	return path, ok && path != dotGit && t.dirs[parent(path)] != nil
+}
+
+// rebuild forgets all it knew, watches afresh and asks for a scan.
+func (t *tree) rebuild(ctx context.Context) {
+	t.drop(top)
+	t.ignoredFiles = nil
+	t.topRules = stamp(t.absolute(gitignore))
+	t.tracked.load(ctx, t.repo)
+	watched := t.watchAll(ctx, []string{top})
+	t.inbox.hint(top)
+	t.polling.Store(!watched)
+}
+
+// watchAll watches the directories in level and those below them, asking git once for each depth.
+// It reports whether the watches sufficed.
+func (t *tree) watchAll(ctx context.Context, level []string) bool {
+	for len(level) > 0 {
+		var below []string
+		for _, dir := range level {
+			found, err := t.watch(dir)
+			if errors.Is(err, errNoWatch) {
+				t.giveUp()
+				return false
+			}
+			below = append(below, found...)
+		}
+		level = t.relevantDirs(ctx, below)
+	}
+	return true
+}
+
+// watch adds the watch before it lists the directory, so that each entry is either listed or reported.
+func (t *tree) watch(path string) (subdirs []string, err error) {
+	absolute := t.absolute(path)
+	if err := t.source.add(absolute); err != nil {
+		return nil, err
+	}
+	dir := &directory{children: map[string]bool{}}
+	t.dirs[path] = dir
+	if above := t.dirs[parent(path)]; path != top && above != nil {
+		above.children[path] = true
+	}
+	entries, err := os.ReadDir(absolute)
+	for _, entry := range entries {
+		if entry.Name() == dotGit {
+			dir.hasGit = path != top
+		} else if entry.IsDir() {
+			subdirs = append(subdirs, join(path, entry.Name()))
+		}
+	}
+	if dir.nested = dir.hasGit && t.isNested(path); dir.nested {
+		return nil, nil
+	}
+	return subdirs, err
+}
+
+// isNested follows git, for which a directory with tracked files stays an ordinary one.
+func (t *tree) isNested(dir string) bool {
+	return !t.tracked.hasUnder(dir) && gitrepo.HoldsRepository(t.absolute(dir))
+}
+
+func (t *tree) drop(path string) {
+	dir := t.dirs[path]
+	if dir == nil {
+		return
+	}
+	for child := range dir.children {
+		t.drop(child)
+	}
+	t.source.remove(t.absolute(path))
+	delete(t.dirs, path)
+	if above := t.dirs[parent(path)]; above != nil {
+		delete(above.children, path)
+	}
+}
+
+// giveUp hands all watches back: a part of them is no use to us, and other programs share the limit.
+func (t *tree) giveUp() {
+	t.drop(top)
+	t.polling.Store(true)
+	t.inbox.hint(top)
+}
+
+// lostWatches finds directories that fsnotify does not watch under the name that we gave.
+// That happens when one is added under its new name before its old one is dropped: both share a watch.
+func (t *tree) lostWatches() []string {
+	live := map[string]bool{}
+	for _, absolute := range t.source.list() {
+		live[absolute] = true
+	}
+	var lost []string
+	for path := range t.dirs {
+		if !live[t.absolute(path)] {
+			lost = append(lost, path)
+		}
+	}
+	return lost
+}

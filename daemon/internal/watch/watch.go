@@ -1,0 +1,200 @@
+// Package watch turns file system events into hints about what a pass should look at.
+//
+// It reads the work tree's directories, asks git what is ignored and tracked, and writes only
+// its own cookie files. A hint may be needless, but no change that raised an event goes unhinted:
+// when in doubt it asks for a scan.
+package watch
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"syncline/internal/gitrepo"
+)
+
+const (
+	defaultCheckEvery = time.Second
+	// batchRest lets the events of a burst gather, so that they share one question to git.
+	batchRest = 5 * time.Millisecond
+)
+
+// News is a set of things that have happened.
+type News uint8
+
+// The kinds of news.
+const (
+	Files        News = 1 << iota // the work tree changed
+	Git                           // HEAD, the index or the branch changed, or an operation began or ended
+	Remote                        // a local remote's refs changed
+	RemoteReturn                  // a local remote is back after it had vanished
+	Settings                      // syncline's or git's settings changed
+)
+
+// Binding names the refs that matter.
+type Binding struct {
+	LocalBranch  string
+	RemoteDir    string // a local remote's git directory, or ""
+	RemoteBranch string
+}
+
+// Options configure a Watcher.
+type Options struct {
+	Binding Binding
+	// Dir is a directory outside the work tree, in which the watcher keeps one of its own.
+	Dir string
+	// SettingsFiles are syncline's settings.
+	SettingsFiles []string
+	// MaxWatches and MaxEvents, unless zero, lower the limits on watches and on waiting events.
+	MaxWatches, MaxEvents int
+	// CheckEvery, unless zero, replaces the interval at which things that are not watched are looked at.
+	CheckEvery time.Duration
+}
+
+// Watcher watches one workspace. It is safe for concurrent use.
+type Watcher struct {
+	repo    *gitrepo.Repo
+	options Options
+	source  *source
+	inbox   *inbox
+	cookies cookies
+	stop    context.CancelFunc
+	stopped chan struct{}
+
+	// mu guards the rest, and is held while a batch of events is worked through.
+	mu    sync.Mutex
+	tree  *tree
+	refs  *refs
+	rules stamps
+}
+
+// Start returns once the work tree is watched, or is known to need polling. The first Take asks for a scan.
+func Start(ctx context.Context, repo *gitrepo.Repo, options Options) *Watcher {
+	if options.CheckEvery == 0 {
+		options.CheckEvery = defaultCheckEvery
+	}
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	w := &Watcher{
+		repo: repo, options: options, stop: stop, stopped: make(chan struct{}),
+		source: newSource(options.MaxWatches, options.MaxEvents), inbox: newInbox(),
+	}
+	w.cookies.dir = filepath.Join(options.Dir, "cookies")
+	_ = os.RemoveAll(w.cookies.dir)
+	w.cookies.usable = os.Mkdir(w.cookies.dir, 0o700) == nil && w.source.add(w.cookies.dir) == nil
+	w.tree = &tree{repo: repo, source: w.source, inbox: w.inbox, dirs: map[string]*directory{}}
+	w.refs = &refs{source: w.source, inbox: w.inbox}
+	w.refs.follow(repo, options.Binding)
+	w.rules = w.stampRules(ctx)
+	w.tree.rebuild(ctx)
+	go w.run(ctx)
+	return w
+}
+
+// Close releases every watch.
+func (w *Watcher) Close() {
+	w.stop()
+	<-w.stopped
+	w.source.close()
+}
+
+// Follow replaces the binding.
+func (w *Watcher) Follow(binding Binding) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.refs.follow(w.repo, binding)
+}
+
+// Notices delivers a value whenever News may have something to tell.
+func (w *Watcher) Notices() <-chan struct{} { return w.inbox.notices }
+
+// News returns what has happened since the last call.
+func (w *Watcher) News() News { return w.inbox.takeNews() }
+
+// Take returns the changes since the last call.
+func (w *Watcher) Take() Changes {
+	changes := w.inbox.takeChanges()
+	if !w.TreeWatched() {
+		return Changes{Scan: true}
+	}
+	return changes
+}
+
+// PutBack has the next Take return changes again. That is not news.
+func (w *Watcher) PutBack(changes Changes) { w.inbox.add(changes, 0) }
+
+// TreeWatched reports whether events can be relied on. If not, the caller must poll the work tree.
+func (w *Watcher) TreeWatched() bool { return !w.tree.polling.Load() && w.refs.localWatched.Load() }
+
+// RemoteWatched reports whether the remote's changes will be news.
+func (w *Watcher) RemoteWatched() bool { return w.refs.remoteWatched.Load() }
+
+func (w *Watcher) run(ctx context.Context) {
+	defer close(w.stopped)
+	checks := time.NewTicker(w.options.CheckEvery)
+	defer checks.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-checks.C:
+			w.mu.Lock()
+			w.check(ctx, false)
+			w.mu.Unlock()
+		case <-w.source.waiting:
+			if askedGit := w.handleBatch(ctx); askedGit {
+				time.Sleep(batchRest)
+			}
+		}
+	}
+}
+
+func (w *Watcher) handleBatch(ctx context.Context) (askedGit bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	questions := w.tree.questions
+	events, overflowed := w.source.take()
+	if overflowed {
+		w.refs.renew()
+		w.tree.rebuild(ctx)
+		w.inbox.tell(Git | Remote)
+	}
+	var arrived []string
+	var inTree []event
+	for _, e := range events {
+		if filepath.Dir(e.path) == w.cookies.dir {
+			arrived = append(arrived, e.path)
+			continue
+		}
+		w.refs.handle(e)
+		if e.path == w.repo.IndexFile() {
+			w.tree.tracked.stale = true
+		}
+		if path, ok := w.tree.relative(e.path); ok {
+			inTree = append(inTree, event{path, e.op})
+		}
+	}
+	w.tree.handle(ctx, inTree)
+	if w.cookies.awaited(arrived) {
+		w.check(ctx, true)
+		w.cookies.release(arrived)
+	}
+	return w.tree.questions != questions
+}
+
+// check catches up on all that events do not report.
+func (w *Watcher) check(ctx context.Context, urgent bool) {
+	w.refs.arm()
+	if w.rules.changed() {
+		w.rules = w.stampRules(ctx)
+		w.tree.rebuild(ctx)
+		w.inbox.tell(Settings)
+	}
+	w.tree.check(ctx, urgent)
+}
+
+// stampRules stamps files in place of watching them: some lie in the home directory, or behind symlinks.
+func (w *Watcher) stampRules(ctx context.Context) stamps {
+	return stamp(append(w.repo.RuleSources(ctx), w.options.SettingsFiles...)...)
+}
