@@ -19,22 +19,31 @@ func GoesShared(name string, wish bool) (bool, error) {
 	return wish || k.scope == sharedOnly, err
 }
 
-// Set returns the file's content with one key set to a value from a command line. Comments and all other text stay.
-func Set(file File, name, value string) ([]byte, error) {
+// ParseValue reads a key's value from a command line.
+func ParseValue(name, value string) (Value, error) {
 	k, err := requireKey(name)
 	if err != nil {
-		return nil, err
+		return Value{}, err
 	}
 	place := k.field(&Settings{})
 	if err := place.set(value); err != nil {
-		return nil, failure.New(failure.Usage, "%s %w", name, err).WithHint("give it a value such as %s", k.example)
+		return Value{}, failure.New(failure.Usage, "%s %w", name, err).WithHint("give it a value such as %s", k.example)
+	}
+	return Value{name, place.get()}, nil
+}
+
+// Set returns the file's content with one key set to a value from a command line. Comments and all other text stay.
+func Set(file File, name, value string) ([]byte, error) {
+	parsed, err := ParseValue(name, value)
+	if err != nil {
+		return nil, err
 	}
 	doc, err := parse(file)
 	if err != nil {
 		return nil, err
 	}
-	content := []byte(doc.with(name, name+" = "+literal(place.get())))
-	if edited, err := parse(File{file.Name, content}); err == nil && k.field(&Settings{}).set(edited.values[name]) == nil {
+	content := []byte(doc.with(name, name+" = "+parsed.TOML()))
+	if edited, err := parse(File{file.Name, content}); err == nil {
 		others := map[string]any{name: edited.values[name]}
 		for other, value := range doc.values {
 			if other != name {

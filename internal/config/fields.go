@@ -130,11 +130,27 @@ func ParseDuration(s string) (time.Duration, error) {
 	return d, nil
 }
 
-// literal spells a value as TOML. Checked text holds nothing for which Go's escapes and TOML's differ.
+// quote differs from strconv.Quote in keeping to the escapes that TOML has.
+func quote(s string) string {
+	var out strings.Builder
+	for _, r := range s {
+		switch {
+		case r == '"' || r == '\\':
+			out.WriteString(`\` + string(r))
+		case strconv.IsPrint(r):
+			out.WriteRune(r)
+		default:
+			fmt.Fprintf(&out, `\U%08X`, r)
+		}
+	}
+	return `"` + out.String() + `"`
+}
+
+// literal spells a value as TOML.
 func literal(value any) string {
 	switch value := value.(type) {
 	case string:
-		return strconv.Quote(value)
+		return quote(value)
 	case []string:
 		items := slices.Clone(value)
 		for i, item := range items {

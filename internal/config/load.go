@@ -74,6 +74,7 @@ func (s *Settings) applyFile(file File, layer scope) error {
 		switch {
 		case !known:
 			s.warn("%s: unknown key %s is ignored%s", doc.place(name), text.Line(name), suggestion(name))
+			s.warnOfStrays(doc, name)
 		case k.scope == localOnly && layer != localOnly:
 			s.warn("%s: %s is ignored in the shared file; set it with: syncline config %[2]s VALUE", doc.place(name), name)
 		case k.scope == sharedOnly && layer != sharedOnly:
@@ -86,6 +87,16 @@ func (s *Settings) applyFile(file File, layer scope) error {
 		}
 	}
 	return nil
+}
+
+// warnOfStrays names settings that TOML put into a table, only because they were written below its header.
+func (s *Settings) warnOfStrays(doc *document, table string) {
+	inside, _ := doc.values[table].(map[string]any)
+	for _, k := range keys {
+		if _, found := inside[k.name]; found {
+			s.warn("%s: %s is ignored inside the table %s; move it above line %d", doc.name, k.name, text.Line(table), doc.lines[table])
+		}
+	}
 }
 
 func (s *Settings) applyEnvironment() error {

@@ -51,13 +51,9 @@ func InitBare(ctx context.Context, dir, branch string) error {
 	return err
 }
 
-// CloneInto clones source into dir, which must be empty, and gives the clone its own configuration of "key=value" pairs.
-func CloneInto(ctx context.Context, source, dir string, config ...string) error {
-	args := []string{"clone", "--quiet", "--origin=origin"}
-	for _, pair := range config {
-		args = append(args, "--config="+pair)
-	}
-	_, err := runIn(ctx, dir, call{args: append(args, "--", source, ".")})
+// CloneInto clones source into dir, which must be empty.
+func CloneInto(ctx context.Context, source, dir string) error {
+	_, err := runIn(ctx, dir, call{args: []string{"clone", "--quiet", "--", source, "."}})
 	return err
 }
 

@@ -70,6 +70,9 @@ func (w *Workspace) bind(ctx context.Context, options InitOptions, explicit bool
 	if err != nil {
 		return err
 	}
+	if w.JustBound = true; p.remote.create {
+		w.CreatedRemote = p.remote.url
+	}
 	return w.write(ctx, p)
 }
 
@@ -88,6 +91,11 @@ func (w *Workspace) plan(ctx context.Context, options InitOptions, explicit bool
 	git, err := w.Repo.Config(ctx)
 	if err != nil {
 		return plan{}, err
+	}
+	if settings.Remote != "" && options.Remote == "" {
+		if err := requireRemote(git, settings.Remote); err != nil {
+			return plan{}, err
+		}
 	}
 	upstreamRemote, upstreamBranch := git.Upstream(local)
 	keptRemote, keptBranch := cmp.Or(settings.Remote, old.Remote), cmp.Or(settings.Branch, old.Branch)
@@ -150,8 +158,14 @@ func (w *Workspace) checkFit(ctx context.Context) (settings config.Settings, bra
 	return settings, branch, err
 }
 
-// write stores the binding last, so that a failure leaves no workspace that lacks its remote or its commit mode.
+// write drafts the binding first, so that a full disk shows before anything has changed,
+// and stores it last, so that a failure leaves no workspace that lacks its remote or its commit mode.
 func (w *Workspace) write(ctx context.Context, p plan) error {
+	draft := filepath.Join(w.Dir, "workspace.draft")
+	if err := atomicfile.WriteJSON(draft, p.binding); err != nil {
+		return err
+	}
+	defer os.Remove(draft)
 	for _, setting := range p.settings {
 		if err := w.edit(w.LocalPath(), setting[0], setting[1]); err != nil {
 			return err

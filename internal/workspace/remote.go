@@ -94,9 +94,16 @@ func isURL(s string) bool {
 
 func (w *Workspace) checkRemoteExists(ctx context.Context, name string) error {
 	git, err := w.Repo.Config(ctx)
-	if err == nil && !slices.Contains(git.Remotes(), name) {
+	if err != nil {
+		return err
+	}
+	return requireRemote(git, name)
+}
+
+func requireRemote(git gitrepo.Config, name string) error {
+	if !slices.Contains(git.Remotes(), name) {
 		return failure.New(failure.Usage, "the repository has no remote named %s", text.Line(name)).
 			WithHint("add one, and bind to it, with: syncline init --remote URL")
 	}
-	return err
+	return nil
 }

@@ -36,6 +36,10 @@ type Workspace struct {
 	Dir  string // <git dir>/syncline
 	ID   string // random, and safe in a ref's name
 	Log  *events.Log
+	// JustBound tells that opening the workspace bound it.
+	JustBound bool
+	// CreatedRemote is the path of the bare repository that binding had to create, if any.
+	CreatedRemote string
 
 	agent string
 }
