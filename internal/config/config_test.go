@@ -68,6 +68,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 		`commit = manual`:                   "not valid TOML",
 		`event_log = false`:                 "not valid TOML",
 		"<<<<<<< HEAD":                      "not valid TOML",
+		"quiet =\u00a01":                    `in "quiet =\u00a01"`,
 		`commit = "Manual"`:                 `must be "auto" or "manual"`,
 		`commit = true`:                     "must be text",
 		`quiet = "soon"`:                    "must be a duration",

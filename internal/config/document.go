@@ -41,12 +41,16 @@ func parse(file File) (*document, error) {
 }
 
 func (d *document) explain(err error) error {
-	place := d.name
+	place, cause := d.name, text.Line(strings.TrimPrefix(err.Error(), "toml: "))
 	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := decode.Position()
 		place = fmt.Sprintf("%s:%d", d.name, line)
+		if lines := strings.Split(string(d.text), "\n"); line >= 1 && line <= len(lines) {
+			// In ASCII, so that a pasted no-break space or curly quote shows.
+			cause += fmt.Sprintf(", in %+.60q", strings.TrimSuffix(lines[line-1], "\r"))
+		}
 	}
-	return failure.New(failure.Settings, "%s: not valid TOML: %s", place, text.Line(strings.TrimPrefix(err.Error(), "toml: "))).
+	return failure.New(failure.Settings, "%s: not valid TOML: %s", place, cause).
 		WithHint(`correct the line, and save the file as UTF-8; a setting reads: commit = "manual"`)
 }
 

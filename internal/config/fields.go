@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"syncline/internal/text"
 )
 
 // field is a typed place in Settings.
@@ -137,7 +139,7 @@ func quote(s string) string {
 		switch {
 		case r == '"' || r == '\\':
 			out.WriteString(`\` + string(r))
-		case strconv.IsPrint(r):
+		case text.Line(string(r)) == string(r):
 			out.WriteRune(r)
 		default:
 			fmt.Fprintf(&out, `\U%08X`, r)
