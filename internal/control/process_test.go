@@ -61,6 +61,8 @@ func TestSuspendedThenKilledDaemon(t *testing.T) {
 	require.NoError(t, err)
 	require.Positive(t, pid)
 	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+	_, err = syscall.Wait4(pid, nil, syscall.WUNTRACED, nil)
+	require.NoError(t, err)
 	probed, running := Probe(ws)
 	assert.True(t, running)
 	assert.Equal(t, pid, probed)

@@ -81,8 +81,12 @@ func (t *tree) relevantFiles(ctx context.Context, files map[string]bool) []strin
 	}
 	ignored := t.ignored(ctx, unknown)
 	for _, path := range unknown {
-		if t.ignoredFiles[path] = ignored[path]; !ignored[path] {
+		switch {
+		case !ignored[path]:
+			t.ignoredFiles[path] = false
 			relevant = append(relevant, path)
+		case !t.isDir(path): // A directory's verdict says nothing about a later file of that name.
+			t.ignoredFiles[path] = true
 		}
 	}
 	return relevant

@@ -49,6 +49,21 @@ func TestIgnoredPathsCostNoWatchesAndNoHints(t *testing.T) {
 	assert.Zero(t, x.news())
 }
 
+func TestFileMayTakeTheNameOfAnIgnoredDirectory(t *testing.T) {
+	t.Parallel()
+	repo := committed(t, testrepo.Files{".gitignore": "build/\n"})
+	repo.Write("build/a", "1")
+	x := start(t, repo, Options{})
+	x.frozen(func() {
+		x.Remove("build")
+		x.Write("build/a", "2")
+	})
+	x.take()
+	x.Remove("build")
+	x.take()
+	x.requireSeen("build")
+}
+
 func TestTrackedFilesInIgnoredPlacesAreSeen(t *testing.T) {
 	t.Parallel()
 	repo := committed(t, testrepo.Files{"build/keep/a": "1"})
