@@ -171,3 +171,45 @@ func BenchmarkAppends(b *testing.B) {
 		}
 	}
 }
+
+func TestMergingAgainChangesNothing(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		var base []string
+		for i := range 2 + random.IntN(10) {
+			base = append(base, fmt.Sprintf("- item %d\n", i))
+		}
+		file := conflicts.File{Path: "a.md", Base: []byte(strings.Join(base, ""))}
+		file.Mine, _ = revise(random, base, "mine")
+		file.Theirs, _ = revise(random, base, "theirs")
+		if file.Theirs = merge(t, file, "").Content; file.Theirs == nil {
+			continue
+		}
+		if again := merge(t, file, ""); again.Settled {
+			require.Equal(t, string(file.Theirs), string(again.Content), "seed %d: %q", seed, file)
+		} else {
+			// Their new line, where mine removed one, cannot be told from their edit of the removed line.
+			removed := func(line string) bool { return !bytes.Contains(file.Mine, []byte(line)) }
+			require.True(t, slices.ContainsFunc(base, removed), "seed %d: %q", seed, file)
+		}
+	}
+}
+
+func TestRandomAwkwardText(t *testing.T) {
+	t.Parallel()
+	pieces := []string{"a\n", "b\r\n", "- c\n", "- d\r\n", "\n", "e", "\uFEFF", "<<<<<<<\n", "=======\n", "```\n", "---\n", "\r"}
+	random := rand.New(rand.NewPCG(5, 5))
+	text := func() []byte {
+		out := []byte{}
+		for range random.IntN(3) {
+			out = append(out, pieces[random.IntN(len(pieces))]...)
+		}
+		return out
+	}
+	for range 60 {
+		head, tail := text(), text()
+		version := func() []byte { return append([]byte{}, slices.Concat(head, text(), tail, text())...) }
+		checkAgainstGit(t, conflicts.File{Path: "a.md", Base: version(), Mine: version(), Theirs: version()})
+	}
+}
