@@ -1,0 +1,84 @@
+package app
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"syncline/internal/failure"
+	"syncline/internal/text"
+)
+
+// treePaths turns a caller's literal paths into paths from the top of the work tree. No path stands for the whole tree.
+func (a *App) treePaths(given []string) ([]string, error) {
+	var paths []string
+	for _, path := range given {
+		path, err := a.treePath(path)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	if slices.Contains(paths, ".") {
+		return nil, nil
+	}
+	return paths, nil
+}
+
+func (a *App) treePath(given string) (string, error) {
+	if given == "" {
+		return "", failure.New(failure.Usage, "a path is empty").WithHint("name a file or directory, or none for the whole tree")
+	}
+	repo, absolute := a.Workspace.Repo, filepath.Clean(given)
+	if !filepath.IsAbs(given) {
+		here, err := filepath.Abs(a.dir)
+		if err != nil {
+			return "", err
+		}
+		absolute = filepath.Join(realPath(here), given)
+	}
+	// The last name is kept, since a symlink is synced as a link.
+	absolute = filepath.Join(realPath(filepath.Dir(absolute)), filepath.Base(absolute))
+	path, inside := below(repo.Root, absolute)
+	_, inGitDir := below(repo.GitDir, absolute)
+	switch {
+	case !inside && a.Workspace.IsTop(absolute):
+		return ".", nil
+	case !inside:
+		return "", failure.New(failure.Usage, "%s is outside the workspace %s", text.Line(given), text.Line(repo.Root)).
+			WithHint("name a path inside it, or choose another workspace with -C")
+	case inGitDir || slices.Contains(strings.Split(strings.ToLower(path), "/"), ".git"):
+		return "", failure.New(failure.Usage, "%s is part of git's own directory, which is never synced", text.Line(given)).
+			WithHint("name a working file")
+	}
+	return path, nil
+}
+
+// realPath resolves the symlinks in the part of an absolute path that exists.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(realPath(parent), filepath.Base(path))
+	}
+	return path
+}
+
+func below(dir, path string) (relative string, inside bool) {
+	relative, err := filepath.Rel(dir, path)
+	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
+}
+
+func rawPaths(paths []string) []text.Raw {
+	return convert(paths, func(path string) text.Raw { return text.Raw(path) })
+}
+
+// convert never returns nil, which JSON would print as null.
+func convert[From, To any](items []From, each func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = each(item)
+	}
+	return converted
+}

@@ -1,0 +1,50 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"syncline/gitsync"
+	"syncline/internal/text"
+)
+
+// Status is what a workspace knows without the network.
+type Status struct {
+	State         gitsync.State `json:"state"`
+	Reason        string        `json:"reason"`
+	Hint          string        `json:"hint"`
+	Agent         string        `json:"agent"`
+	LocalBranch   string        `json:"local_branch"`
+	Remote        string        `json:"remote"`
+	Branch        string        `json:"branch"`
+	Commit        string        `json:"commit"`
+	Head          string        `json:"head"`
+	Daemon        Daemon        `json:"daemon"`
+	Unpushed      int           `json:"unpushed"`
+	UnpushedSince time.Time     `json:"unpushed_since,omitzero"`
+	LastSync      time.Time     `json:"last_sync,omitzero"`
+	Held          []Held        `json:"held"`
+	Lagging       []text.Raw    `json:"lagging"`
+	Conflicts     []Conflict    `json:"conflicts"`
+	Claims        []struct{}    `json:"claims"` // empty: no command takes a claim
+	Warnings      []string      `json:"warnings"`
+}
+
+// Status changes nothing.
+func (a *App) Status(ctx context.Context) (Status, error) {
+	setup, err := a.Workspace.LoadLenient()
+	if err != nil {
+		return Status{}, err
+	}
+	status, err := a.engine.Status(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	return Status{
+		State: status.State, Reason: status.Reason, Hint: status.Hint, Agent: a.Agent, Head: status.Head, Daemon: a.Daemon(),
+		LocalBranch: setup.LocalBranch, Remote: setup.Remote, Branch: setup.Branch, Commit: setup.Commit,
+		Unpushed: status.Unpushed, UnpushedSince: status.UnpushedSince.UTC(), LastSync: status.LastSync.UTC(),
+		Held: convert(status.Held, newHeld), Lagging: rawPaths(status.Lagging), Conflicts: convert(status.Conflicts, newConflict),
+		Claims: []struct{}{}, Warnings: append([]string{}, status.Warnings...),
+	}, nil
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+type versionReport struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+func newVersion(inv *invocation) *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: `  syncline version --json`,
+		Args:    noArgs,
+		RunE:    inv.runs(func(context.Context, []string) error { return runVersion(inv) }),
+	}
+}
+
+func runVersion(inv *invocation) error {
+	report := versionReport{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		report.Version = info.Main.Version
+	}
+	inv.result(report, func() { inv.line("syncline %s %s %s", report.Version, report.Go, report.Platform) })
+	return nil
+}
