@@ -1,0 +1,40 @@
+package daemon
+
+import (
+	"context"
+	"time"
+
+	"syncline/daemon/internal/schedule"
+	"syncline/internal/control"
+)
+
+// every runs a job at intervals until ctx ends. Jobs run beside the loop, so a slow pass does not delay them.
+func every(ctx context.Context, interval time.Duration, job func(now time.Time)) {
+	ticks := time.NewTicker(interval)
+	defer ticks.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks.C:
+			job(time.Now())
+		}
+	}
+}
+
+// housekeeper returns the job that notices a deleted workspace and the end of a suspend, and bounds the log.
+func (d *daemon) housekeeper() func(now time.Time) {
+	last := time.Now()
+	return func(now time.Time) {
+		if d.checkPresent() != nil {
+			d.stop()
+			return
+		}
+		// Round(0) strips the steady clock's reading, which leaves the wall clock's.
+		if schedule.Jumped(now.Round(0).Sub(last.Round(0)), now.Sub(last)) {
+			d.wake()
+		}
+		last = now
+		control.TrimLog(d.ws)
+	}
+}

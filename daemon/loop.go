@@ -1,0 +1,86 @@
+package daemon
+
+import (
+	"context"
+	"time"
+
+	"syncline/daemon/internal/watch"
+	"syncline/internal/events"
+	"syncline/internal/remote"
+)
+
+// loop runs passes one at a time until the daemon is to stop.
+// Among things that are ready, select picks at random, so neither callers nor automatic passes starve.
+func (d *daemon) loop(ctx context.Context) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		d.readNews(ctx)
+		timer.Reset(time.Until(d.schedule.Next()))
+		select {
+		case <-d.stopping:
+			return
+		case <-d.watcher.Notices():
+		case <-d.wakes:
+			d.reload(ctx)
+			d.schedule.Wake()
+		case serve := <-d.calls:
+			serve(ctx)
+		case <-timer.C:
+			if d.readNews(ctx); !d.schedule.Next().After(time.Now()) {
+				d.automaticPass(ctx)
+			}
+		}
+	}
+}
+
+// readNews tells the scheduler what the watcher saw.
+//
+// A pass's own writes are news like any other, since they cannot be told from those of a racing user.
+// They cause one more pass, which finds nothing to do and so writes nothing that is watched.
+func (d *daemon) readNews(ctx context.Context) {
+	news := d.watcher.News()
+	if news&watch.Settings != 0 {
+		d.reload(ctx)
+	}
+	if news&(watch.Settings|watch.RemoteReturn) != 0 {
+		d.schedule.Wake()
+	}
+	if news&(watch.Files|watch.Git) != 0 {
+		d.schedule.Changed(time.Now())
+	}
+	if news&watch.Remote != 0 {
+		d.schedule.RemoteMoved()
+	}
+	d.setting.TreeWatched, d.setting.RemoteWatched = d.watcher.TreeWatched(), d.watcher.RemoteWatched()
+	d.schedule.SetPace(d.setting.Pace())
+	if !d.setting.TreeWatched && !d.warnedLimit {
+		d.warnedLimit = true
+		const message = "the system's limit on watches is reached, so the tree is polled; " +
+			"ignore large directories, or raise the limit (on Linux: fs.inotify.max_user_watches and max_user_instances)"
+		d.log.Warn(message)
+		d.ws.Log.Record(events.Event{Name: "watch_limit", Agent: d.agent, Message: message})
+	}
+}
+
+// reload keeps the old settings if the new do not load. The next pass reports why.
+func (d *daemon) reload(ctx context.Context) {
+	if binding, err := d.loadSettings(ctx); err == nil {
+		d.watcher.Follow(binding)
+	}
+}
+
+func (d *daemon) loadSettings(ctx context.Context) (watch.Binding, error) {
+	setup, err := d.ws.LoadLenient()
+	if err != nil {
+		return watch.Binding{}, err
+	}
+	d.setting.Quiet, d.setting.MaxWait, d.setting.Poll, d.setting.Push = setup.Quiet, setup.MaxWait, setup.Poll, setup.PushInterval
+	binding := watch.Binding{LocalBranch: setup.LocalBranch, RemoteBranch: setup.Branch}
+	shared, err := remote.Open(ctx, d.ws.Repo, remote.Options{Name: setup.Remote, Transport: setup.Transport})
+	if d.remoteKnown = err == nil; d.remoteKnown {
+		binding.RemoteDir, d.setting.Host = shared.LocalDir(), shared.Host()
+		_ = shared.Close()
+	}
+	return binding, nil
+}

@@ -1,0 +1,133 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"syncline/daemon/internal/schedule"
+	"syncline/daemon/internal/watch"
+	"syncline/gitsync"
+	"syncline/internal/failure"
+)
+
+const (
+	// firstPassLimit ends a pass that hangs. It doubles each time it is hit, so that one that is merely long gets through.
+	firstPassLimit = 5 * time.Minute
+	// lastWait is how long the last pass waits for files that were given time to settle.
+	lastWait = 3 * time.Second
+)
+
+func (d *daemon) automaticPass(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, d.passLimit)
+	defer cancel()
+	plan := d.schedule.Begin(time.Now())
+	_, outcome, err := d.pass(ctx, gitsync.Request{Unattended: true}, plan)
+	d.schedule.End(time.Now(), plan, outcome)
+	d.reportTrouble(plan, err)
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		d.passLimit *= 2
+	}
+}
+
+func (d *daemon) explicitPass(ctx context.Context, request gitsync.Request) (gitsync.Result, error) {
+	d.readNews(ctx)
+	if isPartial(request) {
+		result, _, err := d.pass(ctx, request, schedule.Plan{Fetch: true, Push: true})
+		if !request.DryRun {
+			d.schedule.Changed(time.Now()) // A whole pass finds out what this one left to do.
+		}
+		return result, err
+	}
+	plan := d.schedule.BeginExplicit(time.Now())
+	result, outcome, err := d.pass(ctx, request, plan)
+	d.schedule.End(time.Now(), plan, outcome)
+	return result, err
+}
+
+// isPartial reports whether a pass leaves some changes or steps alone by the caller's wish.
+func isPartial(request gitsync.Request) bool {
+	return request.DryRun || len(request.Paths) > 0 || request.NoFetch || request.NoPush
+}
+
+// lastPass is unattended like any other: stopping is no reason to take half-written or staged files.
+func (d *daemon) lastPass(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, d.limits.lastPass)
+	defer cancel()
+	if d.checkPresent() != nil {
+		return
+	}
+	plan := schedule.Plan{Fetch: true, Push: true}
+	for waitUntil := time.Now().Add(lastWait); ; {
+		d.watcher.Barrier(ctx)
+		result, _, err := d.pass(ctx, gitsync.Request{Unattended: true}, plan)
+		if err != nil || result.Again.IsZero() || result.Again.After(waitUntil) || time.Now().After(waitUntil) {
+			d.reportTrouble(plan, err)
+			return
+		}
+		time.Sleep(time.Until(result.Again))
+	}
+}
+
+// pass runs one pass on the watcher's hints.
+func (d *daemon) pass(ctx context.Context, request gitsync.Request, plan schedule.Plan) (gitsync.Result, schedule.Outcome, error) {
+	if err := d.checkPresent(); err != nil {
+		d.stop()
+		return gitsync.Result{}, schedule.Outcome{Trouble: schedule.Stalled}, err
+	}
+	partial := isPartial(request)
+	changes := d.watcher.Take()
+	if plan.Scan {
+		changes = watch.Changes{Scan: true}
+	}
+	request.Agent = cmp.Or(request.Agent, d.agent)
+	request.Watched, request.Changed = !changes.Scan, changes.Paths
+	request.NoFetch, request.NoPush = request.NoFetch || !plan.Fetch, request.NoPush || !plan.Push
+	began := time.Now()
+	result, err := d.syncer.Sync(ctx, request)
+	if err != nil || partial {
+		d.watcher.PutBack(changes)
+	}
+	d.logPass(request, result, time.Since(began))
+	if err == nil && plan.Fetch && !d.remoteKnown {
+		d.reload(ctx)
+	}
+	return result, schedule.Outcome{
+		Trouble: troubleOf(err), Scanned: changes.Scan, Active: len(result.Committed)+len(result.Pulled) > 0,
+		Pushed: result.Pushed, Unpushed: result.Unpushed > 0, Again: result.Again,
+	}, err
+}
+
+func troubleOf(err error) schedule.Trouble {
+	switch {
+	case err == nil:
+		return schedule.None
+	case failure.Is(err, failure.Unreachable):
+		return schedule.Offline
+	case failure.Is(err, failure.Refused):
+		return schedule.Refused
+	default:
+		return schedule.Stalled
+	}
+}
+
+func (d *daemon) logPass(request gitsync.Request, result gitsync.Result, took time.Duration) {
+	d.log.Debug("pass", "scan", !request.Watched, "changed", request.Changed, "fetch", !request.NoFetch, "push", !request.NoPush, "took", took)
+	if !request.DryRun && (result.Pushed || len(result.Committed)+len(result.Pulled) > 0) {
+		d.log.Info("synced", "committed", len(result.Committed), "pulled", len(result.Pulled), "pushed", result.Pushed)
+	}
+}
+
+// reportTrouble logs an error when it first appears, and once more when it is over.
+func (d *daemon) reportTrouble(plan schedule.Plan, err error) {
+	switch {
+	case err != nil && err.Error() != d.lastTrouble:
+		d.lastTrouble = err.Error()
+		described := failure.Describe(err)
+		d.log.Warn(described.Message, "code", described.Code(), "hint", described.Hint)
+	case err == nil && d.lastTrouble != "" && plan.Fetch && plan.Push:
+		d.lastTrouble = ""
+		d.log.Info("syncing again")
+	}
+}
