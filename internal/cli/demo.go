@@ -32,7 +32,9 @@ func runDemo(ctx context.Context, inv *invocation) error {
 		story = inv.stderr
 	}
 	outcome, err := demo.Run(ctx, story)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return errInterrupted
+	} else if err != nil {
 		return err
 	}
 	inv.result(outcome, func() {})

@@ -14,6 +14,8 @@ import (
 // errUnsettled ends a command whose report already says what is held or queued.
 var errUnsettled = failure.New(failure.Unsettled, "something is held or queued")
 
+var errInterrupted = failure.New(failure.Other, "interrupted").WithHint("run the command again to finish")
+
 func exitCode(kind failure.Kind) int {
 	switch kind {
 	case failure.Usage, failure.Settings, failure.Repository:
@@ -41,7 +43,7 @@ func (p *printer) finish(ctx context.Context, err error) int {
 	}
 	problem := failure.Describe(err)
 	if ctx.Err() != nil && problem.Kind == failure.Other {
-		problem = failure.New(failure.Other, "interrupted").WithHint("run the command again to finish")
+		problem = errInterrupted
 	}
 	switch {
 	case errors.Is(err, errUnsettled):

@@ -52,7 +52,7 @@ func describeEvent(e events.Event) string {
 		}
 	}
 	if e.Count > len(e.Paths) {
-		parts = append(parts, fmt.Sprintf("(%d in all)", e.Count))
+		parts = append(parts, fmt.Sprintf("count=%d", e.Count))
 	}
 	return strings.Join(parts, "  ")
 }
