@@ -11,6 +11,10 @@ const (
 	soonestAgain = 20 * time.Millisecond
 	// longestHold caps the pause that even new events must sit out after a stalled pass.
 	longestHold = time.Second
+	// After longRun deletions, a pass waits for a gap in them, though not beyond longestRun.
+	longestRun  = time.Minute
+	longRun     = 50
+	deletionGap = 2 * time.Second
 	// scanShare keeps repeated scans to about a tenth of the time, for as long as longestScanRest allows.
 	scanShare       = 10
 	longestScanRest = time.Minute
@@ -50,6 +54,9 @@ type Scheduler struct {
 	firstChange, lastChange time.Time // of changes that no pass has begun on
 	began, again            time.Time
 
+	deletions    int // that no pass has begun on
+	lastDeletion time.Time
+
 	fetched, pushed time.Time
 	fetchOwed       bool
 	pushOwed        bool
@@ -83,6 +90,13 @@ func (s *Scheduler) Changed(now time.Time) {
 	s.lastChange = now
 }
 
+// Deleted notes that tracked files were deleted. No pass is due until a long run of deletions has ended:
+// it may be the workspace itself that is being deleted, with its git directory last.
+func (s *Scheduler) Deleted(now time.Time, count int) {
+	s.Changed(now)
+	s.deletions, s.lastDeletion = s.deletions+count, now
+}
+
 // RemoteMoved notes that the remote has news. It ends no backoff, since a failing push can cause it.
 func (s *Scheduler) RemoteMoved() {
 	s.fetchOwed = true
@@ -113,6 +127,9 @@ func (s *Scheduler) Next() time.Time {
 			due = earlier(due, s.again)
 		}
 	}
+	if s.deletions >= longRun {
+		due = later(due, earlier(s.lastDeletion.Add(deletionGap), s.firstChange.Add(longestRun)))
+	}
 	return later(due, s.hold)
 }
 
@@ -127,7 +144,7 @@ func (s *Scheduler) BeginExplicit(now time.Time) Plan {
 }
 
 func (s *Scheduler) begin(now time.Time, plan Plan) Plan {
-	s.began, s.firstChange = now, time.Time{}
+	s.began, s.firstChange, s.deletions = now, time.Time{}, 0
 	return plan
 }
 

@@ -31,6 +31,10 @@ func changed(times ...int) step {
 	}
 }
 
+func deleted(ms, count int) step {
+	return func(_ *testing.T, s *Scheduler) { s.Deleted(at(ms), count) }
+}
+
 func moved(_ *testing.T, s *Scheduler) { s.RemoteMoved() }
 func woken(_ *testing.T, s *Scheduler) { s.Wake() }
 
@@ -82,6 +86,10 @@ func TestScenarios(t *testing.T) {
 		"a wish for the past is no tight loop":       {local, []step{changed(0), pass(25, push, Outcome{Again: at(1)}), due(45)}},
 		"held commits are not retried":               {local, []step{changed(0), pass(25, push, waiting), due(30_000)}},
 		"an unwatched tree is scanned":               {polled, []step{pass(1000, Plan{Push: true, Scan: true}, Outcome{Scanned: true}), due(2000)}},
+		"a run of deletions is left to end": {local, []step{
+			deleted(0, 49), due(25), deleted(10, 1), moved, due(2010), deleted(1000, 1), pass(3000, both, sent), deleted(3100, 1), due(3125),
+		}},
+		"deletions cannot put a pass off for good": {local, []step{deleted(0, 50), deleted(59_000, 1), due(60_000)}},
 		"polls thin out and tighten on activity": {network, []step{
 			pass(1500, both, idle), pass(3750, both, idle), pass(7125, both, Outcome{Active: true}), due(8125),
 		}},

@@ -15,6 +15,9 @@ func (t *tree) handle(ctx context.Context, events []event) {
 	unsettled := map[string]bool{}
 	renamed := false
 	for _, e := range events {
+		if e.op.Has(fsnotify.Remove) && t.tracked.has(e.path) {
+			t.deletions.Add(1)
+		}
 		dir, name := parent(e.path), base(e.path)
 		switch above := t.dirs[dir]; {
 		case name == dotGit:

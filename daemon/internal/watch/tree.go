@@ -28,7 +28,8 @@ type tree struct {
 	ignoredFiles map[string]bool
 	questions    int
 
-	polling atomic.Bool
+	deletions atomic.Int64
+	polling   atomic.Bool
 	// topRules is the top .gitignore, whose change is a reason to try watching again while polling.
 	topRules stamps
 }

@@ -112,6 +112,9 @@ func (w *Watcher) Notices() <-chan struct{} { return w.inbox.notices }
 // News returns what has happened since the last call.
 func (w *Watcher) News() News { return w.inbox.takeNews() }
 
+// Deletions returns how many tracked files were deleted since the last call.
+func (w *Watcher) Deletions() int { return int(w.tree.deletions.Swap(0)) }
+
 // Take returns the changes since the last call.
 func (w *Watcher) Take() Changes {
 	changes := w.inbox.takeChanges()
