@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"context"
+	"io/fs"
 	"os"
 	"strings"
 )
@@ -16,16 +17,18 @@ const (
 	HasWriters
 )
 
-// DisplacedWriters tells whether the file that a ticket displaced can still change.
-func (w *Worktree) DisplacedWriters(ticket string) Writers {
-	if w.openHolding() != nil {
-		return WritersUnknown
+// StatDisplaced tells whether the file that a ticket displaced can still change, and then describes it: nil if it is gone.
+func (w *Worktree) StatDisplaced(ticket string) (Writers, fs.FileInfo, error) {
+	if err := w.openHolding(); err != nil {
+		return WritersUnknown, nil, err
 	}
 	old := w.held(ticket + displacedSuffix)
-	if info, err := lstat(old); err == nil && (info == nil || !info.Mode().IsRegular()) {
-		return NoWriters
+	if info, err := lstat(old); info == nil || !info.Mode().IsRegular() {
+		return NoWriters, info, err
 	}
-	return writersOf(old)
+	writers := writersOf(old)
+	info, err := lstat(old)
+	return writers, info, err
 }
 
 // ReadDisplaced reads the file that a ticket displaced from path. If its bytes are not those of seen, it is stored.

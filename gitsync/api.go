@@ -1,0 +1,87 @@
+// Package gitsync runs one sync pass over a workspace: check, snapshot, fetch,
+// rebase, index, publish, apply. Only the last step touches working files.
+//
+// Errors that syncline can explain have a method Code() string, which returns
+// the "code" that the command line prints as JSON.
+package gitsync
+
+import (
+	"time"
+
+	"syncline/conflicts"
+)
+
+// Request says what a pass should take. The zero Request scans the whole tree and takes every change.
+type Request struct {
+	// Agent names the author of the changes. The default is the workspace's agent.
+	Agent string
+	// Message makes the snapshot a deliberate commit.
+	Message string
+	// Paths limits the snapshot to these files and directories: literal, slash-separated, relative to the top.
+	Paths []string
+	// DryRun reports what would happen, and changes neither the workspace nor the remote.
+	DryRun bool
+
+	// Watched promises that since this Workspace's last pass nothing changed outside Changed, so the tree is not scanned.
+	// The Workspace itself remembers paths that an earlier pass left, or failed, to take.
+	Watched bool
+	// Changed lists the files and directories that a watcher saw change.
+	Changed []string
+	// Unattended marks a pass that nobody asked for. It gives staged and half-written files time to settle.
+	Unattended bool
+	// NoFetch works from the shared tip as last seen, unless a push shows that it has moved.
+	NoFetch bool
+	// NoPush commits locally, and leaves publishing to a later pass.
+	NoPush bool
+
+	// Progress, if set, hears how far a long step has come. A total of 0 is unknown. Calls never overlap.
+	Progress func(step string, done, total int)
+}
+
+// Result is what a pass did. It is filled in as far as the pass came, also beside an error.
+type Result struct {
+	Head      string   // the branch's commit afterwards; "" if it has none
+	Committed []string // the paths that this pass committed
+	Pulled    []string // the paths that others had changed
+	Pushed    bool
+	Unpushed  int // commits that the remote still lacks
+	Held      []Held
+	Conflicts []conflicts.Entry // this workspace's open entries
+	Warnings  []string
+	// Again, if not zero, is when something that the pass left waiting needs another pass.
+	Again time.Time
+}
+
+// Held is a path that stays on this machine for now.
+type Held struct {
+	Path    string
+	Reason  string // the guard's name, such as "unreadable"
+	Message string // the cause, for people
+	Hint    string // the next step
+}
+
+// State sums up a Status.
+type State string
+
+// The states of a workspace.
+const (
+	StateOK        State = "ok"
+	StateAttention State = "attention"
+	StateOffline   State = "offline"
+	StatePaused    State = "paused"
+)
+
+// Status is what a workspace knows without the network.
+type Status struct {
+	State         State
+	Reason        string // why State is not ok
+	Hint          string // the next step for Reason
+	Head          string
+	Unpushed      int
+	UnpushedSince time.Time // when the oldest unpushed commit was made
+	LastSync      time.Time // when a pass last reached the remote
+	Held          []Held
+	Lagging       []string // working files that derive from an older version than HEAD's
+	Conflicts     []conflicts.Entry
+	Warnings      []string
+}

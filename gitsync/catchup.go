@@ -1,0 +1,175 @@
+package gitsync
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+
+	"syncline/internal/gitrepo"
+	"syncline/internal/queue"
+	"syncline/internal/text"
+	"syncline/internal/treemerge"
+)
+
+// catchUp brings lagging working files to the branch's version, wherever that loses nothing.
+func (p *pass) catchUp(ctx context.Context) error {
+	behind, err := p.stillBehind()
+	if err != nil {
+		return err
+	}
+	// Git converts files by the attributes that are on disk, so those go first.
+	var rules, others []gitrepo.Change
+	for _, lag := range behind {
+		if path.Base(lag.Path) == ".gitattributes" {
+			rules = append(rules, lag)
+		} else {
+			others = append(others, lag)
+		}
+	}
+	for _, batch := range [][]gitrepo.Change{rules, others} {
+		if err := p.catchUpBatch(ctx, batch); err != nil {
+			return err
+		}
+	}
+	if _, err := p.stillBehind(); err != nil {
+		return err
+	}
+	for path, place := range p.state.waiting(queue.Uncommitted) {
+		if _, lags := p.state.Lags[path]; !lags {
+			p.closeEntry(&p.state.Queue[place], resolvedByMerge)
+		}
+	}
+	return nil
+}
+
+// stillBehind ends the lags that are over, and returns the others that may be acted on, from their base to the branch's version.
+func (p *pass) stillBehind() (behind []gitrepo.Change, err error) {
+	waiting := p.state.waiting(queue.Outgoing)
+	for _, path := range slices.Sorted(maps.Keys(p.state.Lags)) {
+		lag := gitrepo.Change{Path: path, From: p.state.Lags[path]}
+		if lag.To, err = p.objects.File(p.head.Tree, path); err != nil {
+			return nil, err
+		}
+		if _, queued := waiting[path]; lag.From == lag.To {
+			delete(p.state.Lags, path)
+		} else if !queued && !p.snap.untouchable[path] {
+			behind = append(behind, lag)
+		}
+	}
+	return behind, nil
+}
+
+func (p *pass) catchUpBatch(ctx context.Context, behind []gitrepo.Change) error {
+	readings, err := p.readingsOf(ctx, behind)
+	if err != nil {
+		return err
+	}
+	var rewrites []rewrite
+	for _, lag := range behind {
+		next, err := p.planCatchUp(ctx, lag, readings[lag.Path])
+		if err != nil {
+			return err
+		}
+		if next != nil {
+			rewrites = append(rewrites, *next)
+		}
+	}
+	if err := p.rewrite(ctx, rewrites); err != nil {
+		return err
+	}
+	for _, lag := range behind {
+		if lag.To.Mode == gitrepo.Submodule && p.state.Lags[lag.Path] == lag.To {
+			p.files.MakeDir(lag.Path)
+		} else if lag.From.Mode == gitrepo.Submodule && !lag.To.Exists() {
+			p.files.RemoveDir(lag.Path)
+		}
+	}
+	return nil
+}
+
+// readingsOf reuses what the snapshot read: the swap notices a file that has changed since.
+func (p *pass) readingsOf(ctx context.Context, behind []gitrepo.Change) (map[string]gitrepo.Reading, error) {
+	readings := map[string]gitrepo.Reading{}
+	var probes []gitrepo.Probe
+	for _, lag := range behind {
+		if reading, ok := p.snap.readings[lag.Path]; ok {
+			readings[lag.Path] = reading
+		} else {
+			probes = append(probes, gitrepo.Probe{Path: lag.Path, Known: lag.From})
+		}
+	}
+	fresh, err := p.files.Read(ctx, probes, nil)
+	for i, reading := range fresh {
+		readings[probes[i].Path] = reading
+	}
+	return readings, err
+}
+
+// planCatchUp decides for one lagging path. It returns nil if the file is to stay as it is.
+func (p *pass) planCatchUp(ctx context.Context, lag gitrepo.Change, reading gitrepo.Reading) (*rewrite, error) {
+	next := &rewrite{Write: gitrepo.Write{Path: lag.Path, To: asFile(lag.To), Current: reading}, base: lag.From, nextBase: &lag.To}
+	switch saved := reading.Version; {
+	case reading.Err != nil:
+		p.hold(heldUnreadable(lag.Path, reading.Err))
+	case reading.Unsteady:
+		p.overtaken = true
+	case saved == next.To, !saved.Exists() && p.memory.index.sheltered[lag.Path] == gitrepo.SkipWorktree:
+		p.state.Lags[lag.Path] = lag.To
+	case saved == asFile(lag.From):
+		return next, nil
+	case !p.snap.declined[lag.Path]:
+		p.overtaken = true // Saved since the snapshot: the next one decides whether that goes out.
+	default:
+		return p.mergeUncommitted(ctx, lag, next)
+	}
+	return nil, nil
+}
+
+// asFile gives a submodule the version that its directory reads as.
+func asFile(version gitrepo.Version) gitrepo.Version {
+	if version.Mode == gitrepo.Submodule {
+		return gitrepo.Version{}
+	}
+	return version
+}
+
+// mergeUncommitted merges what was pulled into an edit that stays uncommitted, or queues the two.
+func (p *pass) mergeUncommitted(ctx context.Context, lag gitrepo.Change, next *rewrite) (*rewrite, error) {
+	file := queue.File{Path: text.Raw(lag.Path), Base: lag.From, Mine: next.Current.Version, Theirs: lag.To}
+	if place, queued := p.state.waiting(queue.Uncommitted)[lag.Path]; queued && p.state.Queue[place].Files[0] == file {
+		return nil, nil
+	}
+	merged, rule, clash, err := p.merger().Versions(ctx, lag.Path, file.Base, file.Mine, file.Theirs)
+	switch {
+	case err != nil:
+		return nil, err
+	case clash != nil:
+		p.queueLocally(queue.Uncommitted, file, *clash)
+		return nil, nil
+	case merged == file.Mine:
+		p.state.Lags[lag.Path] = lag.To
+		return nil, nil
+	}
+	next.To, next.rule = merged, rule
+	return next, nil
+}
+
+// queueLocally opens, or brings up to date, the entry for work that may not leave this machine.
+func (p *pass) queueLocally(scope queue.Scope, file queue.File, clash treemerge.Clash) {
+	entry := queue.Entry{ID: queue.NewID(), Scope: scope, Kind: clash.Kind, Cause: clash.Cause, Agent: p.agent,
+		TheirsAgent: p.lastToChange(p.head, string(file.Path)), Files: []queue.File{file}, CreatedAt: p.now.UTC()}
+	// Two displaced files are two pieces of work, unless one continues the other.
+	if place, queued := p.state.waiting(scope)[string(file.Path)]; queued && (scope != queue.Displaced || p.state.Queue[place].Files[0].Base == file.Base) {
+		entry.ID, entry.CreatedAt = p.state.Queue[place].ID, p.state.Queue[place].CreatedAt
+		p.state.Queue[place] = entry
+		return
+	}
+	p.state.Queue = append(p.state.Queue, entry)
+	p.log(queuedEvent(entry))
+}
+
+func (p *pass) closeEntry(entry *queue.Entry, resolution string) {
+	entry.ResolvedAt, entry.Resolution = p.now.UTC(), resolution
+	p.log(closedEvent(*entry))
+}

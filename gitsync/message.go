@@ -1,0 +1,74 @@
+package gitsync
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"syncline/internal/gitrepo"
+	"syncline/internal/text"
+)
+
+const (
+	agentTrailer     = "Syncline-Agent"
+	automaticTrailer = "Syncline-Automatic"
+	automaticPrefix  = "sync: "
+	listedPaths      = 20
+)
+
+// isAutomatic reports whether a pass made the commit unasked. Rewording its subject makes it deliberate.
+func isAutomatic(commit gitrepo.Commit) bool {
+	return strings.HasPrefix(commit.Message, automaticPrefix) && commit.Trailer(automaticTrailer) == "true" && len(commit.Parents) <= 1
+}
+
+// agentOf names who made a commit.
+func agentOf(commit gitrepo.Commit) string {
+	if agent := commit.Trailer(agentTrailer); agent != "" {
+		return agent
+	}
+	return commit.Author.Name
+}
+
+func automaticMessage(changes []gitrepo.Change, extra, agent string) string {
+	var message strings.Builder
+	message.WriteString(automaticPrefix)
+	if len(changes) == 1 {
+		fmt.Fprintf(&message, "%s %s\n", verbFor(changes[0]), text.Line(changes[0].Path))
+	} else {
+		fmt.Fprintf(&message, "update %s\n\n", text.Count(len(changes), "file"))
+		for _, change := range changes[:min(len(changes), listedPaths)] {
+			fmt.Fprintf(&message, "%s %s\n", verbFor(change), text.Line(change.Path))
+		}
+		if len(changes) > listedPaths {
+			fmt.Fprintf(&message, "and %d more\n", len(changes)-listedPaths)
+		}
+	}
+	if extra = strings.TrimSpace(extra); extra != "" {
+		// Shared settings may come from anyone, so they get one line and can start no trailer block.
+		fmt.Fprintf(&message, "\n%s\n", text.Line(extra))
+	}
+	fmt.Fprintf(&message, "\n%s: %s\n%s: true\n", agentTrailer, agent, automaticTrailer)
+	return message.String()
+}
+
+func verbFor(change gitrepo.Change) string {
+	switch {
+	case !change.From.Exists():
+		return "add"
+	case !change.To.Exists():
+		return "delete"
+	default:
+		return "update"
+	}
+}
+
+var trailerBlock = regexp.MustCompile(`\n\n([\w-]+: .+\n)+$`)
+
+// deliberateMessage adds our trailer to the user's own, unless theirs would pass for ours.
+func deliberateMessage(message, agent string) string {
+	message = strings.TrimSpace(strings.ReplaceAll(message, "\r\n", "\n")) + "\n"
+	if block := trailerBlock.FindString(message); block == "" || strings.Contains(strings.ToLower(block), "\nsyncline-") {
+		message += "\n"
+	}
+	return fmt.Sprintf("%s%s: %s\n", message, agentTrailer, agent)
+}

@@ -1,0 +1,142 @@
+package gitsync
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"syncline/internal/gitrepo"
+	"syncline/internal/text"
+)
+
+// outgoing is one unpublished commit, or the snapshot, as changes to replay.
+type outgoing struct {
+	gitrepo.Commit // Hash is zero until it has been written
+	// mainline is the parent that the replay replaces. A merge keeps the others.
+	mainline gitrepo.Hash
+	changes  []gitrepo.Change
+}
+
+// unpublished returns the local commits that the shared branch lacks, oldest first, and the shared commit that they stand on.
+func (p *pass) unpublished(ctx context.Context) (line []outgoing, fork gitrepo.Hash, err error) {
+	settled := []gitrepo.Hash{p.onto}
+	if !p.state.Replayed.IsZero() && p.objects.Has(p.state.Replayed) {
+		settled = append(settled, p.state.Replayed)
+	}
+	if p.orders.acceptRemote {
+		settled = append(settled, p.published()...)
+	}
+	commits, err := p.rangeAbove(ctx, settled)
+	if err != nil || len(commits) == 0 {
+		return nil, p.head.Hash, err
+	}
+	if line, err = p.mainline(ctx, commits); err != nil {
+		return nil, fork, err
+	}
+	if fork = line[0].mainline; fork.IsZero() && !p.onto.IsZero() && !isAutomatic(line[0].Commit) && !p.orders.acceptRemote {
+		return nil, fork, rewrittenPause("%s shares no history with this branch; %w", text.Line(p.setup.Remote+"/"+p.setup.Branch), errRewritten)
+	}
+	for i := range line {
+		base := line[i].mainline
+		if i == 0 {
+			if base, err = p.baseOfFirst(ctx, line[0], settled); err != nil {
+				return nil, fork, err
+			}
+		}
+		tree, err := p.objects.TreeOf(base)
+		if err != nil {
+			return nil, fork, err
+		}
+		if line[i].changes, err = p.objects.Diff(tree, line[i].Tree); err != nil {
+			return nil, fork, err
+		}
+	}
+	return line, fork, p.restoreLagBases(line)
+}
+
+// rangeAbove spares git the usual case, a branch that has not moved since the last pass.
+func (p *pass) rangeAbove(ctx context.Context, settled []gitrepo.Hash) ([]gitrepo.Commit, error) {
+	if p.head.Hash == p.state.Upstream {
+		if contained, err := p.repo.Descends(ctx, p.onto, p.head.Hash); err != nil || contained {
+			return nil, err
+		}
+	}
+	return p.repo.Range(ctx, p.head.Hash, settled...)
+}
+
+// mainline follows, from HEAD down, the parents that lead to the newest shared commit.
+// For `git pull`'s merge that is the second parent, so the merge is redone on the new tip and its resolutions hold.
+func (p *pass) mainline(ctx context.Context, commits []gitrepo.Commit) ([]outgoing, error) {
+	local := make(map[gitrepo.Hash]gitrepo.Commit, len(commits))
+	leadsToShared := map[gitrepo.Hash]bool{}
+	if slices.ContainsFunc(commits, func(c gitrepo.Commit) bool { return len(c.Parents) > 1 }) {
+		newest, err := p.repo.MergeBase(ctx, p.head.Hash, p.onto)
+		if err != nil {
+			return nil, err
+		}
+		leadsToShared[newest] = true
+	}
+	leads := func(parent gitrepo.Hash) bool { return leadsToShared[parent] }
+	for _, commit := range commits {
+		local[commit.Hash], leadsToShared[commit.Hash] = commit, slices.ContainsFunc(commit.Parents, leads)
+	}
+	var line []outgoing
+	for commit, ok := local[p.head.Hash]; ok; commit, ok = local[line[len(line)-1].mainline] {
+		next := outgoing{Commit: commit, mainline: commit.Parent()}
+		if i := slices.IndexFunc(commit.Parents, leads); i >= 0 {
+			next.mainline = commit.Parents[i]
+		}
+		line = append(line, next)
+	}
+	slices.Reverse(line)
+	return line, nil
+}
+
+// baseOfFirst returns what the oldest unpublished commit changed. An amend of a published commit changed that commit.
+func (p *pass) baseOfFirst(ctx context.Context, first outgoing, settled []gitrepo.Hash) (gitrepo.Hash, error) {
+	if first.mainline == p.onto || first.Hash == p.state.Head {
+		return first.mainline, nil
+	}
+	amended, err := p.repo.Amended(ctx, p.branchRef(), first.Hash)
+	if err != nil {
+		return gitrepo.Hash{}, err
+	}
+	for _, earlier := range amended {
+		for _, tip := range settled {
+			if published, err := p.repo.Descends(ctx, tip, earlier); err != nil || published {
+				return earlier, err
+			}
+		}
+	}
+	return first.mainline, nil
+}
+
+// restoreLagBases makes a plain commit of a lagging file start from what the file derived from.
+// Git saw it as a change to HEAD's version, and would publish the undoing of everything in between.
+func (p *pass) restoreLagBases(line []outgoing) error {
+	if len(p.snap.committedFrom) == 0 {
+		return nil
+	}
+	before, err := p.objects.TreeOf(p.state.Head)
+	if err != nil {
+		return err
+	}
+	bases := maps.Clone(p.snap.committedFrom)
+	firstNew := 1 + slices.IndexFunc(line, func(o outgoing) bool { return o.Hash == p.state.Head })
+	for _, commit := range line[firstNew:] {
+		for i, change := range commit.changes {
+			base, lagged := bases[change.Path]
+			if !lagged {
+				continue
+			}
+			// A commit that the user merely rewrote, as by `git rebase`, still holds the version that we made.
+			if ours, err := p.objects.File(before, change.Path); err != nil {
+				return err
+			} else if change.To != ours {
+				commit.changes[i].From = base
+				delete(bases, change.Path)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,208 @@
+package gitsync
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"syncline/internal/events"
+	"syncline/internal/failure"
+	"syncline/internal/gitrepo"
+	"syncline/internal/remote"
+	"syncline/internal/treemerge"
+	"syncline/internal/workspace"
+)
+
+const (
+	maxAttempts = 100
+	// An unattended pass gives up sooner: meanwhile nothing is being pulled, and the daemon will be back.
+	maxUnattendedAttempts = 8
+	longestBackoff        = 5 * time.Second
+)
+
+// step names a point after which a crash leaves something new on disk or on the remote.
+type step string
+
+const (
+	stepPinned       step = "pinned"
+	stepIntent       step = "intent recorded"
+	stepPushed       step = "pushed"
+	stepIndexLocked  step = "index locked"
+	stepBranchMoved  step = "branch moved"
+	stepSwapsPlanned step = "swaps recorded"
+	stepSwapped      step = "file swapped"
+	stepIndexWritten step = "index written"
+	stepSettled      step = "state saved"
+)
+
+// pass is one run of the seven steps, under the workspace's lock.
+type pass struct {
+	*Workspace
+	request Request
+	orders  orders
+	repo    *gitrepo.Repo
+	objects *gitrepo.Objects
+	now     time.Time
+
+	// Set by check.
+	setup             workspace.Setup
+	agent             string
+	config            gitrepo.Config
+	author, committer gitrepo.Signature
+	files             *gitrepo.Worktree
+	remote            *remote.Remote
+	state             *state
+	head              gitrepo.Commit
+	tracked           gitrepo.Hash // git's own record of the shared tip
+
+	snap snapshot
+	onto gitrepo.Hash // the shared tip, as fetched or as last seen
+
+	result        Result
+	held          map[string]Held
+	reachedRemote bool
+	overtaken     bool // a file or the branch changed under the pass, so another one has work to do
+}
+
+func (p *pass) run(ctx context.Context) error {
+	defer p.close()
+	if err := p.check(ctx); err != nil {
+		return err
+	}
+	if err := p.snapshot(ctx); err != nil {
+		return err
+	}
+	// The caller's deadline bounds the network. What it leaves is still committed here.
+	local := context.WithoutCancel(ctx)
+	for attempt := 1; ; attempt++ {
+		started := time.Now()
+		remoteErr := p.fetch(ctx, attempt == 1 && p.request.NoFetch)
+		if remoteErr != nil && !isRemoteFailure(remoteErr) {
+			return remoteErr
+		}
+		planned, err := p.rebase(local)
+		if err != nil {
+			return err
+		}
+		if p.request.DryRun {
+			p.report(planned)
+			return remoteErr
+		}
+		if remoteErr == nil && !p.request.NoPush {
+			remoteErr = p.publish(ctx, planned)
+		}
+		if errors.Is(remoteErr, remote.ErrLostRace) {
+			if p.backOff(ctx, attempt, time.Since(started)) {
+				continue
+			}
+			remoteErr = p.giveUpRace()
+		}
+		if remoteErr != nil && !isRemoteFailure(remoteErr) {
+			return remoteErr
+		}
+		return cmp.Or(p.apply(local, planned), remoteErr)
+	}
+}
+
+func isRemoteFailure(err error) bool {
+	return failure.Is(err, failure.Unreachable) || failure.Is(err, failure.Refused)
+}
+
+// backOff waits a random while that grows with the losses and with what an attempt costs, and reports whether to try again.
+func (p *pass) backOff(ctx context.Context, attempt int, cost time.Duration) bool {
+	if attempt >= maxAttempts || (p.request.Unattended && attempt >= maxUnattendedAttempts) {
+		return false
+	}
+	wait := rand.N(min(cost*time.Duration(min(attempt-1, 4)), longestBackoff) + time.Millisecond)
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(wait):
+		return true
+	}
+}
+
+func (p *pass) giveUpRace() error {
+	if p.request.Unattended {
+		p.comeBack(time.Now())
+		return nil
+	}
+	return failure.New(failure.Unreachable, "others kept pushing first; your work is committed, but only here").
+		WithHint("run: syncline sync")
+}
+
+func (p *pass) close() {
+	if p.files != nil {
+		p.files.Close()
+	}
+}
+
+// finish completes the result from the state that the pass left.
+func (p *pass) finish() Result {
+	if !p.head.Hash.IsZero() {
+		p.result.Head = p.head.Hash.String()
+	}
+	for _, path := range slices.Sorted(maps.Keys(p.held)) {
+		p.result.Held = append(p.result.Held, p.held[path])
+	}
+	if p.state != nil {
+		p.result.Conflicts = describeEntries(p.state.Queue, false)
+	}
+	if p.overtaken {
+		p.comeBack(time.Now())
+	}
+	return p.result
+}
+
+// comeBack asks for another pass, no later than at.
+func (p *pass) comeBack(at time.Time) {
+	if p.result.Again.IsZero() || at.Before(p.result.Again) {
+		p.result.Again = at
+	}
+}
+
+func (p *pass) hold(held Held) {
+	if p.held == nil {
+		p.held = map[string]Held{}
+	}
+	p.held[held.Path] = held
+	p.memory.revisit(held.Path)
+}
+
+func (p *pass) warn(format string, args ...any) {
+	p.result.Warnings = append(p.result.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (p *pass) log(event events.Event) {
+	event.Agent = cmp.Or(event.Agent, p.agent)
+	p.ws.Log.Record(event)
+}
+
+func (p *pass) reach(point step) {
+	if p.reached != nil {
+		p.reached(point)
+	}
+}
+
+// progress adapts the request's listener to one step of known size.
+func (p *pass) progress(step string, total int) func(done int) {
+	if p.request.Progress == nil {
+		return nil
+	}
+	return func(done int) { p.request.Progress(step, done, total) }
+}
+
+func (p *pass) merger() treemerge.Merger { return treemerge.Merger{Repo: p.repo} }
+
+func (p *pass) branchRef() string { return "refs/heads/" + p.setup.LocalBranch }
+
+func (p *pass) sharedRef() string { return "refs/heads/" + p.setup.Branch }
+
+func trackingRef(setup workspace.Setup) string {
+	return "refs/remotes/" + setup.Remote + "/" + setup.Branch
+}

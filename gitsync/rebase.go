@@ -1,0 +1,227 @@
+package gitsync
+
+import (
+	"context"
+	"slices"
+
+	"syncline/internal/events"
+	"syncline/internal/gitrepo"
+	"syncline/internal/queue"
+	"syncline/internal/treemerge"
+)
+
+// move is a pass's plan: where the branch goes, and what the working files then derive from.
+// Stored as the intent, it is all that a later pass needs to finish this one.
+type move struct {
+	From gitrepo.Hash `json:"from,omitzero"`
+	To   gitrepo.Hash `json:"to,omitzero"`
+	Onto gitrepo.Hash `json:"onto,omitzero"` // the shared tip that To stands on
+	// lineage is relative to From.
+	lineage
+	// Staged are the staged versions that To took in.
+	Staged    byPath[gitrepo.Version] `json:"staged,omitempty"`
+	Published bool                    `json:"published,omitempty"`
+	// Unclear means that To may have reached the remote.
+	Unclear bool `json:"unclear,omitempty"`
+	// Adopted means that the state has taken the lineage over, and only the index is left to write.
+	Adopted bool `json:"adopted,omitempty"`
+
+	changes           []gitrepo.Change // from From to To
+	superseded        []gitrepo.Change // in To: our versions that a merge or a newer save replaced
+	committed, pulled []string
+	unpushed          int
+	events            []events.Event
+}
+
+// shared returns the newest commit that is known to be on the remote.
+func (m *move) shared() gitrepo.Hash {
+	if m.Published {
+		return m.To
+	}
+	return m.Onto
+}
+
+// replay builds new commits on the shared tip, in memory.
+type replay struct {
+	*pass
+	move *move
+	// line is the shared tip, then the commits made so far.
+	line []gitrepo.Commit
+	// waiting finds a path's open entry in move.Queue.
+	waiting map[string]int
+	// fresh and touched are the entries that this replay opened, and gave newer work.
+	fresh, touched map[string]bool
+}
+
+// rebase is step 4. It replays the unpublished commits, then the snapshot, then whatever in the queue now merges.
+func (p *pass) rebase(ctx context.Context) (*move, error) {
+	commits, fork, err := p.unpublished(ctx)
+	if err != nil {
+		return nil, err
+	}
+	onto, err := p.objects.ReadCommit(p.onto)
+	if err != nil {
+		return nil, err
+	}
+	planned := &move{From: p.head.Hash, Onto: p.onto, lineage: p.snap.clone(), Staged: p.snap.staged, events: slices.Clone(p.snap.events)}
+	r := &replay{pass: p, move: planned, line: []gitrepo.Commit{onto}, waiting: planned.waiting(queue.Outgoing),
+		fresh: map[string]bool{}, touched: map[string]bool{}}
+	for _, commit := range commits {
+		if err := r.add(ctx, commit); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.addSnapshot(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.retryQueue(ctx); err != nil {
+		return nil, err
+	}
+	return planned, r.conclude(fork)
+}
+
+func (r *replay) tip() gitrepo.Commit { return r.line[len(r.line)-1] }
+
+func (r *replay) addSnapshot(ctx context.Context) error {
+	if err := r.queueReverts(); err != nil {
+		return err
+	}
+	if len(r.snap.changes) == 0 {
+		return nil
+	}
+	snapshot := r.newCommit(r.agent)
+	if r.request.Message != "" {
+		snapshot.Message = deliberateMessage(r.request.Message, r.agent)
+	}
+	snapshot.changes = r.snap.changes
+	if err := r.add(ctx, snapshot); err != nil {
+		return err
+	}
+	for _, change := range r.snap.changes {
+		if _, queued := r.waiting[change.Path]; !queued {
+			r.move.committed = append(r.move.committed, change.Path)
+		}
+	}
+	return nil
+}
+
+// newCommit starts an automatic commit. Its message is completed when its changes are known.
+func (r *replay) newCommit(agent string) outgoing {
+	return outgoing{Commit: gitrepo.Commit{Author: r.author, Message: automaticMessage(nil, "", agent)}}
+}
+
+// add replays one commit. An automatic one is queued path by path, a deliberate one whole.
+func (r *replay) add(ctx context.Context, commit outgoing) error {
+	r.dropUncommittedEntries(commit.changes)
+	automatic, changes := isAutomatic(commit.Commit), commit.changes
+	if automatic {
+		var err error
+		if changes, err = r.divertToQueue(ctx, changes); err != nil {
+			return err
+		}
+	} else if slices.ContainsFunc(changes, r.isWaiting) {
+		return r.joinQueue(ctx, commit)
+	}
+	outcome, err := r.merger().Apply(ctx, r.target(), changes)
+	if err != nil {
+		return err
+	}
+	if !automatic && len(outcome.Clashes) > 0 {
+		return r.enqueue(commit, changes, outcome.Clashes)
+	}
+	for _, clash := range outcome.Clashes {
+		if err := r.enqueue(commit, clash.Changes, []treemerge.Clash{clash}); err != nil {
+			return err
+		}
+	}
+	return r.commit(commit, outcome)
+}
+
+func (r *replay) target() treemerge.Target {
+	return treemerge.Target{Tree: r.tip().Tree, Commit: r.tip().Hash}
+}
+
+// commit adds the merged result to the line. A commit that needs no change keeps its name, and its signature.
+func (r *replay) commit(commit outgoing, outcome treemerge.Outcome) error {
+	for _, settled := range outcome.Settled {
+		r.move.events = append(r.move.events, events.Event{Name: "merged", Path: settled.Path, Rule: settled.Rule})
+		r.move.superseded = append(r.move.superseded, gitrepo.Change{Path: settled.Path, To: settled.Mine})
+	}
+	// What the shared branch already has is dropped, but a commit that was meant to be empty stays.
+	if len(outcome.Edits) == 0 && len(commit.Parents) <= 1 && (len(commit.changes) > 0 || !r.wasEmpty(commit)) {
+		return nil
+	}
+	tree, err := r.objects.Edit(r.tip().Tree, outcome.Edits)
+	if err != nil {
+		return err
+	}
+	if !commit.Hash.IsZero() && commit.mainline == r.tip().Hash && tree == commit.Tree {
+		r.line = append(r.line, commit.Commit)
+		return nil
+	}
+	next := commit.Commit
+	next.Tree, next.Committer = tree, r.committer
+	if isAutomatic(next) {
+		if keep, err := r.completeAutomatic(&next); err != nil || !keep {
+			return err
+		}
+	}
+	next.Parents = r.parentsFor(commit)
+	if next.Hash, err = r.objects.WriteCommit(next); err != nil {
+		return err
+	}
+	r.line = append(r.line, next)
+	return nil
+}
+
+func (r *replay) wasEmpty(commit outgoing) bool {
+	parent, err := r.objects.TreeOf(commit.mainline)
+	return err == nil && !commit.Hash.IsZero() && (parent == commit.Tree || parent.IsZero())
+}
+
+func (r *replay) parentsFor(commit outgoing) []gitrepo.Hash {
+	parents := slices.Clone(commit.Parents)
+	if i := slices.Index(parents, commit.mainline); i >= 0 {
+		parents[i] = r.tip().Hash
+	} else {
+		parents = slices.Insert(parents, 0, r.tip().Hash)
+	}
+	return slices.DeleteFunc(parents, gitrepo.Hash.IsZero)
+}
+
+// completeAutomatic folds a new automatic commit into its agent's last one, where that is safe, and writes its message.
+func (r *replay) completeAutomatic(commit *gitrepo.Commit) (keep bool, err error) {
+	agent := agentOf(*commit)
+	if last := r.tip(); commit.Hash.IsZero() && len(r.line) > 1 && last.Hash != r.state.InFlight && isAutomatic(last) && agentOf(last) == agent {
+		commit.Author.When = last.Author.When // It tells how long the work has waited.
+		r.line = r.line[:len(r.line)-1]
+	}
+	changes, err := r.objects.Diff(r.tip().Tree, commit.Tree)
+	commit.Message = automaticMessage(changes, r.setup.AutoMessage, agent)
+	return len(changes) > 0, err
+}
+
+// conclude fills in what follows from the new tip, and refuses a move that would disturb staged work.
+func (r *replay) conclude(fork gitrepo.Hash) error {
+	planned := r.move
+	planned.To, planned.unpushed = r.tip().Hash, len(r.line)-1
+	forked, err := r.objects.TreeOf(fork)
+	if err != nil {
+		return err
+	}
+	pulled, err := r.objects.Diff(forked, r.line[0].Tree)
+	if err != nil {
+		return err
+	}
+	for _, change := range pulled {
+		planned.pulled = append(planned.pulled, change.Path)
+	}
+	if planned.changes, err = r.objects.Diff(r.head.Tree, r.tip().Tree); err != nil {
+		return err
+	}
+	if blocked := stagedInTheWay(&r.memory.index, planned, planned.changes); len(blocked) > 0 {
+		return stagedPause(blocked[0])
+	}
+	r.announceEntries()
+	return nil
+}

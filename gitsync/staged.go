@@ -1,0 +1,112 @@
+package gitsync
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"syncline/internal/failure"
+	"syncline/internal/gitrepo"
+	"syncline/internal/text"
+)
+
+const (
+	// stagedPatience is how long the daemon leaves staged work to a `git commit` that may follow.
+	stagedPatience = 30 * time.Second
+	editorPatience = 10 * time.Minute
+)
+
+// indexView is what the user has done to the index. It holds for as long as the stamp and the tree do.
+type indexView struct {
+	known       bool
+	stamp       gitrepo.IndexStamp
+	tree        gitrepo.Hash
+	staged      map[string]gitrepo.Version
+	stagedSince time.Time
+	sheltered   map[string]gitrepo.Shelter
+}
+
+// viewIndex brings the view up to date with the index as it differs from tree.
+func (p *pass) viewIndex(ctx context.Context, tree gitrepo.Hash) (*indexView, error) {
+	view, stamp := &p.memory.index, p.repo.IndexStamp()
+	if view.known && view.stamp == stamp && view.tree == tree {
+		return view, nil
+	}
+	staged, err := p.repo.Staged(ctx, tree)
+	if errors.Is(err, gitrepo.ErrUnmerged) {
+		return nil, failure.New(failure.Paused, "git has a conflict open in the index").
+			WithHint("resolve the files that `git status` lists, and `git add` them")
+	} else if err != nil {
+		return nil, err
+	}
+	sheltered, err := p.repo.Sheltered(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Unstaging a file changes what a pass may take, and no watcher sees it.
+	p.memory.revisit(slices.Collect(maps.Keys(view.staged))...)
+	for path := range view.sheltered {
+		if sheltered[path] == "" {
+			p.memory.revisit(path)
+		}
+	}
+	view.sheltered = sheltered
+	view.set(stamp, tree, staged)
+	return view, nil
+}
+
+func (v *indexView) set(stamp gitrepo.IndexStamp, tree gitrepo.Hash, changes []gitrepo.Change) {
+	staged := make(map[string]gitrepo.Version, len(changes))
+	for _, change := range changes {
+		staged[change.Path] = change.To
+	}
+	if !maps.Equal(staged, v.staged) {
+		v.stagedSince = stamp.WrittenAt
+	}
+	v.known, v.stamp, v.tree, v.staged = true, stamp, tree, staged
+}
+
+// awaitEditor keeps the daemon off the branch while `git commit`, which holds no lock then, has its editor open.
+func (p *pass) awaitEditor(view *indexView) error {
+	if !p.request.Unattended || len(view.staged) == 0 {
+		return nil
+	}
+	until := p.repo.MessageEditedAt(p.head).Add(editorPatience)
+	if !p.now.Before(until) {
+		return nil
+	}
+	p.comeBack(until)
+	return failure.New(failure.Paused, "a commit message is being written").WithHint("finish the commit; if you dropped it, run: syncline sync")
+}
+
+// stagedInTheWay lists the changes that would overwrite something that the user staged and the move did not take.
+func stagedInTheWay(view *indexView, planned *move, changes []gitrepo.Change) (blocked []string) {
+	kept, keptDirs := map[string]gitrepo.Version{}, map[string]bool{}
+	for path, version := range view.staged {
+		if taken, ok := planned.Staged[path]; ok && taken == version {
+			continue
+		}
+		kept[path] = version
+		for dir := range gitrepo.Parents(path) {
+			keptDirs[dir] = keptDirs[dir] || version.Exists()
+		}
+	}
+	for _, change := range changes {
+		version, staged := kept[change.Path]
+		collides := keptDirs[change.Path]
+		for dir := range gitrepo.Parents(change.Path) {
+			collides = collides || kept[dir].Exists()
+		}
+		if (staged && version != change.To) || (collides && change.To.Exists()) {
+			blocked = append(blocked, change.Path)
+		}
+	}
+	return blocked
+}
+
+func stagedPause(path string) error {
+	return failure.New(failure.Paused, "%s has staged changes, and the shared branch changed it too", text.Line(path)).
+		WithHint("commit it, or keep the edit unstaged with: git --literal-pathspecs restore --staged %s", text.PathArg(path))
+}
