@@ -1,0 +1,147 @@
+package gitsync
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"syncline/internal/failure"
+	"syncline/internal/testrepo"
+)
+
+const (
+	crashDirVariable   = "CRASH_TEST_DIR"
+	crashAfterVariable = "CRASH_TEST_AFTER"
+	crashedStatus      = 9
+)
+
+// syncAndCrash is the test binary as a syncline that dies, with no cleanup, after a given number of durable steps.
+func syncAndCrash(dir string) {
+	w, err := Open(context.Background(), dir)
+	if err == nil {
+		left, _ := strconv.Atoi(os.Getenv(crashAfterVariable))
+		w.reached = func(at step) {
+			if left--; left == 0 {
+				fmt.Print(at)
+				os.Exit(crashedStatus)
+			}
+		}
+		_, err = w.Sync(context.Background(), Request{})
+	}
+	if err != nil {
+		panic(err)
+	}
+}
+
+// crashAfter returns the step at which the pass died, or "" if it had fewer.
+func (c *clone) crashAfter(steps int) step {
+	c.t.Helper()
+	cmd := exec.CommandContext(c.t.Context(), os.Args[0])
+	cmd.Env = append(os.Environ(), crashDirVariable+"="+c.Dir, fmt.Sprint(crashAfterVariable, "=", steps))
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != crashedStatus {
+		require.NoError(c.t, err, "%s", out)
+	}
+	return step(out)
+}
+
+func (c *clone) requireNoLocks() {
+	c.t.Helper()
+	require.NoError(c.t, filepath.WalkDir(c.Path(".git"), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "syncline" && filepath.Dir(path) == c.Path(".git") {
+			return filepath.SkipDir
+		}
+		require.False(c.t, strings.HasSuffix(path, ".lock"), path)
+		return err
+	}))
+}
+
+func TestAPassRecoversFromACrashAtEveryStep(t *testing.T) {
+	const stepsOfThePass = 12
+	for steps := 1; steps <= stepsOfThePass+1; steps++ {
+		t.Run(strconv.Itoa(steps), func(t *testing.T) {
+			remote, a, b := pair(t, files{"log.md": "start\n", "gone": "g\n", "clash.go": "base\n"})
+			a.Remove("gone")
+			a.WriteAll(files{"log.md": "start\nfrom a\n", "added": "a\n", "clash.go": "from a\n"})
+			a.sync()
+			b.Append("log.md", "committed\n")
+			b.Commit("Deliberate")
+			b.Append("log.md", "saved\n")
+			b.Write("clash.go", "from b\n")
+
+			at := b.crashAfter(steps)
+			require.Equal(t, steps > stepsOfThePass, at == "", "the pass stopped at %q", at)
+			b.Append("log.md", "after the crash\n")
+			b.Git("gc", "-q", "--prune=now")
+
+			require.Len(t, b.sync().Conflicts, 1, at)
+			require.Equal(t, "start\nfrom a\ncommitted\nsaved\nafter the crash\n", remote.Show("log.md"), at)
+			require.Equal(t, []string{"added", "clash.go", "log.md"}, remote.Tracked(), at)
+			require.Equal(t, 1, strings.Count(remote.Git("log", "--format=%s"), "Deliberate"), at)
+			require.Equal(t, []string{"base\n", "from b\n", "from a\n"}, b.sides("clash.go"), at)
+			require.Equal(t, " M clash.go", b.Status(), at)
+			b.requireNoLocks()
+			b.Fsck()
+		})
+	}
+}
+
+func TestACommitAfterACrashIsNotPublishedTwice(t *testing.T) {
+	for steps, want := range map[int]step{2: stepIntent, 3: stepPushed} {
+		t.Run(string(want), func(t *testing.T) {
+			remote, a, b := pair(t, files{"log.md": "start\n"})
+			a.publish("log.md", "start\nfrom a\n")
+			b.Append("log.md", "saved\n")
+			require.Equal(t, want, b.crashAfter(steps))
+			b.Append("log.md", "committed\n")
+			b.Commit("After the crash")
+			converge(t, remote, b, a)
+			require.Equal(t, "start\nfrom a\nsaved\ncommitted\n", remote.Show("log.md"))
+		})
+	}
+}
+
+// served is a remote behind a real HTTP server.
+type served struct {
+	*testrepo.Repo
+	server *testrepo.Server
+}
+
+func servedPair(t *testing.T, seed files) (remote served, a, b *clone) {
+	t.Helper()
+	remote.Repo = testrepo.NewRemote(t, seed)
+	remote.server = remote.Serve()
+	overHTTP := func() *clone {
+		repo := remote.Clone()
+		repo.Git("remote", "set-url", "origin", remote.server.URL)
+		return open(t, repo)
+	}
+	return remote, overHTTP(), overHTTP()
+}
+
+func TestAPushWhoseReplyIsDroppedLandsOnce(t *testing.T) {
+	t.Parallel()
+	remote, a, b := servedPair(t, files{"log.md": "start\n"})
+	remote.server.Break(testrepo.Upload, testrepo.DropReply)
+	require.True(t, a.publish("log.md", "start\none\n").Pushed)
+
+	// Now the remote also goes away before it can be asked.
+	remote.server.Before(testrepo.Upload, func() { remote.server.Break(testrepo.Advertise, testrepo.Unavailable) })
+	for _, line := range []string{"two\n", "three\n"} {
+		a.Append("log.md", line)
+		a.fails(failure.Unreachable, Request{})
+	}
+	remote.server.Mend()
+	b.sync()
+	b.publish("log.md", "start\none\nTWO\n")
+	converge(t, remote.Repo, a, b)
+	require.Equal(t, "start\none\nTWO\nthree\n", remote.Show("log.md"))
+}
