@@ -85,3 +85,22 @@ type Status struct {
 	Conflicts     []conflicts.Entry
 	Warnings      []string
 }
+
+// Resolution is a decision about a queued conflict. Exactly one of Side, Discard and Edits is set.
+type Resolution struct {
+	ID    string // an entry's ID, a unique prefix of it, or one of its paths
+	Agent string
+	// Path limits Side or Discard to one of the entry's files. The entry goes out once none of its files clashes.
+	Path string
+
+	Side    conflicts.Side // wins the clashing parts; the rest of both sides is kept
+	Discard bool           // drops the queued change, clashing or not
+	Edits   []Edit
+}
+
+// Edit is one file of an entry, resolved by hand.
+type Edit struct {
+	// Seen is the file as Conflict returned it. What either side has changed since is merged into Content.
+	Seen    conflicts.File
+	Content []byte // nil deletes the file
+}

@@ -131,7 +131,7 @@ func (p *pass) absorb(ctx context.Context, file displaced, gained gitrepo.Readin
 	}
 	base := p.baseOfGain(file, gained)
 	// The gain is "theirs" so that its lines, which are the older, come first.
-	merged, _, clash, err := p.merger().Versions(ctx, path, base, current.Version, gained.Version)
+	merged, _, clash, err := p.ownMerger().Versions(ctx, path, base, current.Version, gained.Version)
 	if err != nil {
 		return err
 	}

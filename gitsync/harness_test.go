@@ -59,13 +59,13 @@ func (c *clone) syncWith(request Request) Result {
 }
 
 // fails runs a pass that must fail with the given kind.
-func (c *clone) fails(kind failure.Kind, request Request) *failure.Error {
+func (c *clone) fails(kind failure.Kind, request Request) failure.Error {
 	c.t.Helper()
 	_, err := c.w.Sync(c.t.Context(), request)
 	require.Error(c.t, err)
 	require.Equal(c.t, kind, failure.Describe(err).Kind, "%v", err)
 	require.NotEmpty(c.t, failure.Describe(err).Hint)
-	return failure.Describe(err)
+	return *failure.Describe(err)
 }
 
 // publish saves a file and syncs.

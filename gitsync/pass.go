@@ -14,7 +14,6 @@ import (
 	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
 	"syncline/internal/remote"
-	"syncline/internal/treemerge"
 	"syncline/internal/workspace"
 )
 
@@ -196,8 +195,6 @@ func (p *pass) progress(step string, total int) func(done int) {
 	}
 	return func(done int) { p.request.Progress(step, done, total) }
 }
-
-func (p *pass) merger() treemerge.Merger { return treemerge.Merger{Repo: p.repo} }
 
 func (p *pass) branchRef() string { return "refs/heads/" + p.setup.LocalBranch }
 

@@ -12,14 +12,6 @@ import (
 	"syncline/internal/text"
 )
 
-// Resolution is a decision about a queued conflict.
-type Resolution struct {
-	ID    string // an entry's ID, a unique prefix of it, or one of its paths
-	Path  string
-	Agent string
-	Side  conflicts.Side // wins the clashing parts; the rest of both sides is kept
-}
-
 // decision is a Resolution that a pass carries out.
 type decision struct {
 	id   string

@@ -162,9 +162,10 @@ func (s *Status) judge(problem error) {
 	case problem != nil:
 		described := failure.Describe(problem)
 		s.Reason, s.Hint = described.Message, described.Hint
-		if described.Kind == failure.Paused {
+		switch described.Kind {
+		case failure.Paused:
 			s.State = StatePaused
-		} else if described.Kind == failure.Unreachable {
+		case failure.Unreachable:
 			s.State = StateOffline
 		}
 	case len(s.Conflicts) > 0:

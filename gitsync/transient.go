@@ -16,7 +16,7 @@ const maxInspected = 16 << 20
 
 // editorFile matches the names that programs give to swap, lock and backup files, and to a save on its way into place.
 var editorFile = regexp.MustCompile(`^(?s:` + strings.Join([]string{
-	`\..*\.sw[a-px]`, `4913`, `.+~`, // Vim
+	`\..*\.sw[a-px]`, `.+~`, // Vim
 	`\.#.+`, `#.+#`, // Emacs
 	`.+___jb_(tmp|old|bak)___`,       // JetBrains
 	`\.~lock\..+#`, `~\$.+\.\w{3,4}`, // office suites

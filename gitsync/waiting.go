@@ -141,7 +141,7 @@ func (r *replay) advance(ctx context.Context, entry *queue.Entry, change gitrepo
 		file.Base, file.Mine = change.To, change.To // The user took the other side, which may move on meanwhile.
 		return nil
 	}
-	merged, _, clash, err := r.merger().Versions(ctx, change.Path, change.From, change.To, file.Mine)
+	merged, _, clash, err := r.ownMerger().Versions(ctx, change.Path, change.From, change.To, file.Mine)
 	if file.Mine = merged; clash != nil {
 		file.Mine = change.To
 	}

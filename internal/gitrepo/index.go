@@ -48,9 +48,9 @@ func (r *Repo) scratchPath(name string) string { return filepath.Join(r.GitDir, 
 func (r *Repo) AwaitIndex(ctx context.Context, patience time.Duration) (abandoned bool, err error) {
 	lock := r.indexPath() + ".lock"
 	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
-		info, err := os.Lstat(lock)
-		if err != nil {
-			return false, nil
+		info, err := lstat(lock)
+		if info == nil {
+			return false, err
 		}
 		if info.Size() == int64(len(lockProof)) {
 			if content, _ := os.ReadFile(lock); string(content) == lockProof {
