@@ -26,6 +26,13 @@ type Options struct {
 	// Favor decides the parts that no rule settles, and only those. Both puts theirs first,
 	// prefers an edit to a deletion, and cannot settle a binary or oversized file.
 	Favor Side
+	// Strategy is "text", "union", "json", "jsonl", "yaml", "toml", "newest", "mine", "theirs" or "queue".
+	// If empty, the file's name decides. Favor outranks it where the sides clash.
+	Strategy string
+	// Key is the field that identifies an array item or a record; "id" if empty.
+	Key string
+	// TimeField is the field that takes the later of two times; "updated_at" if empty.
+	TimeField string
 }
 
 // Result is a merged file, or the reason why there is none.
