@@ -1,0 +1,219 @@
+package ledger
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"syncline/internal/failure"
+	"syncline/internal/gitrepo"
+	"syncline/internal/text"
+)
+
+const (
+	recordsDir = "records/"
+	blobsDir   = "blobs/"
+)
+
+// envelope is the content of a record's file.
+type envelope[T any] struct {
+	Format int      `json:"format"`
+	Key    text.Raw `json:"key"`
+	Record *T       `json:"record"`
+}
+
+// slot names a record. Two narrow levels keep small the trees that a transaction rewrites.
+func slot(kind, key string) string {
+	sum := sha256.Sum256([]byte(key))
+	name := fmt.Sprintf("%x", sum[:16])
+	return kind + "/" + name[:1] + "/" + name[1:2] + "/" + name[2:]
+}
+
+func recordPath(kind, key string) string { return recordsDir + slot(kind, key) + ".json" }
+
+// Get returns one record, and whether it exists. A kind is a plain word; a key is any bytes.
+func Get[T any](r Reader, kind, key string) (record T, found bool, err error) {
+	view, _ := r.source()
+	path := recordPath(kind, key)
+	content, found, err := readFile(r, path)
+	if err != nil || !found {
+		return record, false, err
+	}
+	file, err := decode[T](view.ledger, kind, path, key, content)
+	if err != nil {
+		return record, true, err
+	}
+	return *file.Record, true, nil
+}
+
+// List returns the records of a kind in the order of their keys, and an error for each that is damaged.
+func List[T any](r Reader, kind string) (records []T, damaged []error, err error) {
+	view, pending := r.source()
+	stored, err := view.objects().Under(view.tree, recordsDir+kind)
+	if err != nil {
+		return nil, nil, err
+	}
+	var files []envelope[T]
+	add := func(file envelope[T], err error) error {
+		if errors.Is(err, ErrDamaged) {
+			damaged = append(damaged, err)
+			return nil
+		}
+		files = append(files, file)
+		return err
+	}
+	for _, change := range stored {
+		if _, replaced := pending[change.Path]; !replaced {
+			if err := add(readRecord[T](view, kind, change.Path, change.To)); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	for path, file := range pending {
+		if file.content != nil && strings.HasPrefix(path, recordsDir+kind+"/") {
+			if err := add(decode[T](view.ledger, kind, path, "", file.content)); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	slices.SortFunc(files, func(a, b envelope[T]) int { return cmp.Compare(a.Key, b.Key) })
+	for _, file := range files {
+		records = append(records, *file.Record)
+	}
+	return records, damaged, nil
+}
+
+// Change is a record that differs between two views. Old is nil if it was absent or damaged, and New if it is gone.
+type Change[T any] struct {
+	Key      string
+	Old, New *T
+}
+
+// Changed lists the records that differ, in the order of their keys, and reads no others. A nil from is empty.
+// Records that are damaged in to, or that went while damaged, are reported only as errors.
+func Changed[T any](from, to *View, kind string) (changes []Change[T], damaged []error, err error) {
+	var before gitrepo.Version
+	if from != nil {
+		if before, err = to.objects().Lookup(from.tree, recordsDir+kind); err != nil {
+			return nil, nil, err
+		}
+	}
+	after, err := to.objects().Lookup(to.tree, recordsDir+kind)
+	if err != nil {
+		return nil, nil, err
+	}
+	differences, err := to.objects().Diff(before.Hash, after.Hash)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, difference := range differences {
+		path := recordsDir + kind + "/" + difference.Path
+		old, oldErr := readRecord[T](to, kind, path, difference.From)
+		next, err := readRecord[T](to, kind, path, difference.To)
+		if oldErr != nil && (!errors.Is(oldErr, ErrDamaged) || !difference.To.Exists()) {
+			err = oldErr
+		}
+		switch {
+		case errors.Is(err, ErrDamaged):
+			damaged = append(damaged, err)
+		case err != nil:
+			return nil, nil, err
+		default:
+			changes = append(changes, Change[T]{string(cmp.Or(next.Key, old.Key)), old.Record, next.Record})
+		}
+	}
+	slices.SortFunc(changes, func(a, b Change[T]) int { return cmp.Compare(a.Key, b.Key) })
+	return changes, damaged, nil
+}
+
+// Put stores a record, and keeps the stored fields that T does not know. It does not overwrite a damaged one: Delete that first.
+func Put[T any](tx *Tx, kind, key string, record T) error {
+	path := recordPath(kind, key)
+	old, found, err := readFile(tx, path)
+	if err != nil {
+		return err
+	}
+	content, err := json.Marshal(envelope[T]{format, text.Raw(key), &record})
+	if err != nil {
+		return err
+	}
+	if _, err := decode[T](tx.ledger, kind, path, key, content); err != nil {
+		return fmt.Errorf("the %s record %q would not read back", kind, key)
+	}
+	if found {
+		file, err := decode[T](tx.ledger, kind, path, key, old)
+		if err != nil {
+			return err
+		}
+		understood, err := json.Marshal(file)
+		if err != nil || bytes.Equal(understood, content) {
+			return err
+		}
+		content = keepUnknown(old, understood, content)
+	}
+	if len(content) >= maxFileBytes {
+		return failure.New(failure.Other, "the %s record %q is over %d MiB, which is too large for a ledger", kind, key, maxFileBytes>>20)
+	}
+	tx.stage(path, append(content, '\n'))
+	return nil
+}
+
+// Delete removes a record and what is attached to it.
+func Delete(tx *Tx, kind, key string) {
+	tx.pending[recordPath(kind, key)] = staged{}
+	Attach(tx, kind, key, nil)
+}
+
+// Attach makes exactly these blobs travel with a record, safe from gc. Zero hashes are ignored.
+func Attach(tx *Tx, kind, key string, blobs []gitrepo.Hash) {
+	tx.attached[blobsDir+slot(kind, key)] = slices.Clone(blobs)
+}
+
+func readFile(r Reader, path string) (content []byte, found bool, err error) {
+	view, pending := r.source()
+	if file, ok := pending[path]; ok {
+		return file.content, file.content != nil, nil
+	}
+	file, err := view.objects().Lookup(view.tree, path)
+	if err != nil || !file.Exists() {
+		return nil, false, err
+	}
+	content, err = view.content(file)
+	return content, true, err
+}
+
+func readRecord[T any](view *View, kind, path string, file gitrepo.Version) (envelope[T], error) {
+	content, err := view.content(file)
+	if err != nil || !file.Exists() {
+		return envelope[T]{}, err
+	}
+	return decode[T](view.ledger, kind, path, "", content)
+}
+
+// decode parses a record's file. The key, if the caller knows it, serves only to name a damaged one.
+func decode[T any](l *Ledger, kind, path, key string, content []byte) (envelope[T], error) {
+	var file envelope[T]
+	err := json.Unmarshal(content, &file)
+	switch {
+	case file.Format > format:
+		return envelope[T]{}, l.tooNew(fmt.Sprintf("the record %q in %s", file.Key, l.label()), file.Format)
+	case err != nil:
+	case file.Format < 1 || file.Record == nil:
+		err = errors.New(`it lacks "format" or "record"`)
+	case recordPath(kind, string(file.Key)) != path:
+		err = errors.New("its key does not match its file's name")
+	default:
+		return file, nil
+	}
+	name := text.Line(path)
+	if key = cmp.Or(key, string(file.Key)); key != "" {
+		name = fmt.Sprintf("%q (%s)", key, name)
+	}
+	return envelope[T]{}, failure.New(failure.Repository, "the record %s in %s %w: %s", name, l.label(), ErrDamaged, text.Line(err.Error())).
+		WithHint("see what changed it with: git log -p %s -- %s", l.cacheRef(), text.Arg(path))
+}

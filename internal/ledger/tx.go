@@ -1,0 +1,135 @@
+package ledger
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"syncline/internal/gitrepo"
+	"syncline/internal/remote"
+)
+
+// Tx is a View that sees its own writes. Its Sequence and Identity are those that the transaction will have.
+type Tx struct {
+	View
+	base     *View
+	pending  map[string]staged         // by path
+	attached map[string][]gitrepo.Hash // by directory
+}
+
+// staged is a file that a transaction writes, or with no content deletes.
+type staged struct{ content []byte }
+
+func (tx *Tx) source() (*View, map[string]staged) { return &tx.View, tx.pending }
+
+func (tx *Tx) stage(path string, content []byte) { tx.pending[path] = staged{content} }
+
+func begin(base *View) *Tx {
+	tx := &Tx{View: *base, base: base, pending: map[string]staged{}, attached: map[string][]gitrepo.Hash{}}
+	tx.Sequence++
+	tx.Identity = cmp.Or(base.Identity, rand.Text())
+	return tx
+}
+
+// Prepare builds a transaction's commit, for a caller that pushes it and then calls Observe.
+// Old equals New if nothing changed.
+func (l *Ledger) Prepare(view *View, decide func(*Tx) error) (remote.Update, error) {
+	update := remote.Update{Ref: l.Ref(), Old: view.Tip, New: view.Tip}
+	tx := begin(view)
+	if err := decide(tx); err != nil {
+		return update, err
+	}
+	changes, err := tx.changes()
+	if err != nil || len(changes) == 0 {
+		return update, err
+	}
+	tip, err := tx.commit(changes)
+	if err == nil {
+		update.New = tip
+	}
+	return update, err
+}
+
+// changes stores the staged files, and lists the paths that really differ.
+func (tx *Tx) changes() (changes []gitrepo.Change, err error) {
+	for path, file := range tx.pending {
+		change := gitrepo.Change{Path: path}
+		if change.From, err = tx.objects().File(tx.tree, path); err != nil {
+			return nil, err
+		}
+		if file.content != nil {
+			if change.To, err = tx.store(file.content); err != nil {
+				return nil, err
+			}
+		}
+		if change.From != change.To {
+			changes = append(changes, change)
+		}
+	}
+	for dir, blobs := range tx.attached {
+		attachments, err := tx.attachmentChanges(dir, blobs)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, attachments...)
+	}
+	return changes, nil
+}
+
+func (tx *Tx) attachmentChanges(dir string, blobs []gitrepo.Hash) (changes []gitrepo.Change, err error) {
+	wanted := map[string]gitrepo.Hash{}
+	for _, blob := range blobs {
+		if !blob.IsZero() {
+			wanted[dir+"/"+blob.String()] = blob
+		}
+	}
+	held, err := tx.objects().Under(tx.tree, dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range held {
+		if wanted[file.Path] == file.To.Hash {
+			delete(wanted, file.Path)
+		} else if _, replaced := wanted[file.Path]; !replaced {
+			changes = append(changes, gitrepo.Change{Path: file.Path})
+		}
+	}
+	for path, blob := range wanted {
+		if _, err := tx.objects().Size(blob); err != nil {
+			return nil, fmt.Errorf("attach to a record: %w", err)
+		}
+		changes = append(changes, gitrepo.Change{Path: path, To: gitrepo.Version{Mode: gitrepo.Regular, Hash: blob}})
+	}
+	return changes, nil
+}
+
+func (tx *Tx) store(content []byte) (gitrepo.Version, error) {
+	hash, err := tx.objects().WriteBlob(content)
+	return gitrepo.Version{Mode: gitrepo.Regular, Hash: hash}, err
+}
+
+// commit writes the changes and a new header. The nonce keeps two racers' commits from being equal.
+func (tx *Tx) commit(changes []gitrepo.Change, otherParents ...gitrepo.Hash) (gitrepo.Hash, error) {
+	content, err := json.Marshal(header{format, tx.Identity, tx.Sequence, rand.Text(), tx.absorbed})
+	if err != nil {
+		return gitrepo.Hash{}, err
+	}
+	// This version writes every field that it knows, so any other is unknown.
+	file, err := tx.store(append(keepUnknown(tx.rawHeader, []byte("{}"), content), '\n'))
+	if err != nil {
+		return gitrepo.Hash{}, err
+	}
+	tree, err := tx.objects().Edit(tx.tree, append(changes, gitrepo.Change{Path: headerPath, To: file}))
+	if err != nil {
+		return gitrepo.Hash{}, err
+	}
+	signature := gitrepo.Signature{Name: "syncline", Email: "syncline@localhost", When: time.Now().UTC()}
+	return tx.objects().WriteCommit(gitrepo.Commit{
+		Tree: tree, Author: signature, Committer: signature,
+		Parents: slices.DeleteFunc(append([]gitrepo.Hash{tx.base.Tip}, otherParents...), gitrepo.Hash.IsZero),
+		Message: fmt.Sprintf("%s: transaction %d\n", tx.ledger.options.Name, tx.Sequence),
+	})
+}

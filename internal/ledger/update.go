@@ -1,0 +1,164 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"syncline/internal/failure"
+	"syncline/internal/filelock"
+	"syncline/internal/gitrepo"
+	"syncline/internal/remote"
+)
+
+const (
+	lockPatience    = 2 * time.Minute
+	raceAttempts    = 100
+	unclearAttempts = 4
+	shortestWait    = 5 * time.Millisecond
+	longestWait     = time.Second
+)
+
+// Update runs one transaction, and returns the ledger as it left it.
+//
+// It may call decide several times; only the last call counts. After an error that is
+// remote.ErrUnclear the transaction may have landed. After any other error it has not.
+func (l *Ledger) Update(ctx context.Context, decide func(*Tx) error) (*View, error) {
+	release, err := l.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	view, err := l.Cached(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The push proves a cached view fresh, which spares a round trip.
+	fetch, mayCut := view.Tip.IsZero() || l.remote == nil, true
+	for attempt := range raceAttempts {
+		if fetch {
+			if view, err = l.Read(ctx); err != nil {
+				return nil, err
+			}
+		}
+		fresh := fetch
+		fetch = true
+		update, err := l.Prepare(view, decide)
+		switch {
+		case (err != nil || update.New == update.Old) && !fresh:
+			continue
+		case err != nil:
+			return nil, err
+		case update.New == update.Old:
+			return view, nil
+		}
+		if mayCut && !view.Tip.IsZero() && (view.Sequence+1)%l.cutEvery == 0 {
+			mayCut = false
+			if landed, err := l.publishCut(ctx, view, update); !failure.Is(err, failure.Refused) || errors.Is(err, remote.ErrUnclear) {
+				if errors.Is(err, remote.ErrLostRace) {
+					continue
+				}
+				return landed, err
+			}
+		}
+		if landed, err := l.publish(ctx, update); !errors.Is(err, remote.ErrLostRace) {
+			return landed, err
+		}
+		if fresh {
+			pause(ctx, attempt)
+		}
+	}
+	return nil, failure.New(failure.Busy, "%s changed %d times while this change waited", l.label(), raceAttempts).WithHint("try again")
+}
+
+func (l *Ledger) lock(ctx context.Context) (release func(), err error) {
+	dir := filepath.Join(l.repo.CommonDir, "syncline")
+	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return filelock.Acquire(ctx, filepath.Join(dir, "ledger-"+l.id+".lock"), lockPatience)
+}
+
+// pause waits for a random time that grows with attempt, or until ctx ends.
+func pause(ctx context.Context, attempt int) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(rand.N(min(shortestWait<<min(attempt, 10), longestWait))):
+	}
+}
+
+func (l *Ledger) publishCut(ctx context.Context, base *View, update remote.Update) (*View, error) {
+	commit, err := l.repo.Objects.ReadCommit(update.New)
+	if err != nil {
+		return nil, err
+	}
+	if update.New, err = l.cut(base, commit); err != nil {
+		return nil, err
+	}
+	update.Rewind = true
+	return l.publish(ctx, update)
+}
+
+// publish pushes one commit. After ErrLostRace it has not landed, and never will.
+func (l *Ledger) publish(ctx context.Context, update remote.Update) (*View, error) {
+	view, err := l.load(update.New)
+	if err != nil {
+		return nil, err
+	}
+	l.reached("prepared")
+	err = l.remote.Push(ctx, []remote.Update{update}, nil)
+	if errors.Is(err, remote.ErrUnclear) {
+		err = l.settle(ctx, update, view.Sequence, err)
+	}
+	if err != nil {
+		return nil, l.explainRefusal(err)
+	}
+	l.reached("pushed")
+	// The remote has it, so this is a success even if the cache stays behind: the next read catches up.
+	_ = l.remember(context.WithoutCancel(ctx), view)
+	return view, nil
+}
+
+// settle finds out what became of an unanswered push. While the remote is still at Old that push may yet
+// arrive, so the same commit is sent again: of the two, only one can land.
+func (l *Ledger) settle(ctx context.Context, update remote.Update, sequence uint64, unclear error) error {
+	for attempt := 0; attempt < unclearAttempts && ctx.Err() == nil; attempt++ {
+		view, err := l.Read(ctx)
+		switch {
+		case err != nil:
+		case view.Tip != update.Old:
+			return l.judge(view, update.New, sequence, unclear)
+		case l.remote.Push(ctx, []remote.Update{update}, nil) == nil:
+			return nil
+		}
+		pause(ctx, attempt+2)
+	}
+	if view, err := l.Read(ctx); err == nil && view.Tip != update.Old {
+		return l.judge(view, update.New, sequence, unclear)
+	}
+	return unclear
+}
+
+func (l *Ledger) judge(view *View, commit gitrepo.Hash, sequence uint64, unclear error) error {
+	switch found, err := l.descentOf(view, commit, sequence); {
+	case err != nil || found == forgotten:
+		return unclear
+	case found == unrelated:
+		return fmt.Errorf("%s: %w", l.label(), remote.ErrLostRace)
+	}
+	return nil
+}
+
+func (l *Ledger) explainRefusal(err error) error {
+	if !failure.Is(err, failure.Refused) {
+		return err
+	}
+	return failure.New(failure.Refused, "cannot update %s: %w", l.label(), err).
+		WithHint(`check that you may push there; if the host refuses custom refs, set ledger_prefix = "refs/heads/syncline/", ` +
+			"or name another remote in ledger_remote")
+}
