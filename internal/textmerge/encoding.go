@@ -31,9 +31,9 @@ func (e encoding) newline() string {
 	return "\n"
 }
 
-// normalize removes the differences of encoding between the versions, and ends each with a newline.
+// Normalize removes the differences of encoding between the versions, and ends each with a newline.
 // restore gives a merged text the encoding that results from merging those differences.
-func normalize(in Input) (plain Input, restore func(string) string) {
+func Normalize(in Input) (plain Input, restore func(string) string) {
 	// An empty base counts as encoded like mine, so that the shared file's encoding wins.
 	base := encodingOf(in.Base, encodingOf(in.Mine, encodingOf(in.Theirs, encoding{finalNewline: true})))
 	mine, theirs := encodingOf(in.Mine, base), encodingOf(in.Theirs, base)

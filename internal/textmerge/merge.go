@@ -69,7 +69,7 @@ type Output struct {
 
 // Merge merges text that is neither binary nor over MaxBytes.
 func Merge(in Input, git Git) (Output, error) {
-	plain, restore := normalize(in)
+	plain, restore := Normalize(in)
 	if plain != in && !in.BothAdded {
 		// Where git can merge the bytes as they were saved, its result stands.
 		if merged, clean, err := git(in.Base, in.Mine, in.Theirs, 0); clean || err != nil {
@@ -207,3 +207,19 @@ func explain(mine string, regions []region, clashes []int) string {
 	}
 	return "both sides changed " + strings.Join(places, ", ")
 }
+
+// Clean returns git's result, if git merges the versions as they were saved, or once they are encoded alike.
+func Clean(in Input, git Git) (merged string, clean bool, err error) {
+	plain, restore := Normalize(in)
+	if _, _, appends := bothAppend(plain); in.BothAdded || (appends && plain.Mine != plain.Theirs) {
+		return "", false, nil
+	}
+	if merged, clean, err = git(in.Base, in.Mine, in.Theirs, 0); clean || err != nil || plain == in {
+		return merged, clean, err
+	}
+	merged, clean, err = git(plain.Base, plain.Mine, plain.Theirs, 0)
+	return restore(merged), clean, err
+}
+
+// IsMarkdown reports whether a file of this name may start with front matter.
+func IsMarkdown(path string) bool { return kindOf(path) == markdown }

@@ -15,13 +15,17 @@ func agreed(text string) region { return region{mine: text, theirs: text} }
 
 // divide splits versions that end in a newline into the regions that git merges and those that it cannot.
 func divide(in Input, git Git) ([]region, error) {
-	mine, mineAppends := strings.CutPrefix(in.Mine, in.Base)
-	theirs, theirsAppends := strings.CutPrefix(in.Theirs, in.Base)
-	if mineAppends && theirsAppends && mine != "" && theirs != "" {
+	if mine, theirs, ok := bothAppend(in); ok {
 		// Git's diff strips a common prefix first, so it too would find just these two insertions, at the end.
 		return []region{agreed(in.Base), {mine: mine, theirs: theirs}}, nil
 	}
 	return askGit(in, git)
+}
+
+func bothAppend(in Input) (mine, theirs string, ok bool) {
+	mine, mineAppends := strings.CutPrefix(in.Mine, in.Base)
+	theirs, theirsAppends := strings.CutPrefix(in.Theirs, in.Base)
+	return mine, theirs, mineAppends && theirsAppends && mine != "" && theirs != ""
 }
 
 func askGit(in Input, git Git) ([]region, error) {

@@ -1,0 +1,101 @@
+package structmerge
+
+import "strings"
+
+// look is the merged formatting of a container.
+type look struct {
+	firstGap   string
+	header     string // a comment that stays on top, whichever item comes first
+	usualGap   string // for an item that was first in its own version
+	finalComma bool
+	indent     string
+	indents    [3]string
+	indented   [3]bool
+}
+
+// lookOf also takes the header out of the first items.
+func (m *merger) lookOf(c *[3]container) look {
+	// An empty version shows no formatting, so it counts as formatted like another.
+	from := [3]int{base, mine, theirs}
+	if len(c[base].items) == 0 {
+		from[base] = mine
+		if len(c[mine].items) == 0 {
+			from[base] = theirs
+		}
+	}
+	var l look
+	var firstGaps, leads [3]string
+	var finalCommas [3]bool
+	for side := range from {
+		if len(c[side].items) == 0 {
+			from[side] = from[base]
+		}
+		shown := c[from[side]]
+		if len(shown.items) == 0 {
+			return l
+		}
+		firstGaps[side], leads[side], finalCommas[side] = shown.items[0].gap, shown.items[0].lead, shown.finalComma
+		l.indents[side], l.indented[side] = shown.indent()
+	}
+	l.firstGap = changed(firstGaps[base], firstGaps[mine], firstGaps[theirs])
+	l.finalComma = changed(finalCommas[base], finalCommas[mine], finalCommas[theirs])
+	l.indent = changed(l.indents[base], l.indents[mine], l.indents[theirs])
+	if from == [3]int{base, mine, theirs} && leads[base] == leads[mine] && leads[base] == leads[theirs] {
+		l.header = leads[base]
+		for side := range c {
+			c[side].items[0].lead = ""
+		}
+	}
+	if changed(l.indented[base], l.indented[mine], l.indented[theirs]) {
+		l.usualGap = m.newline + l.indent
+	} else {
+		l.usualGap = inlineGap(c)
+	}
+	return l
+}
+
+func inlineGap(c *[3]container) string {
+	for _, side := range []int{theirs, mine, base} {
+		if items := c[side].items; len(items) > 1 && !strings.Contains(items[1].gap, "\n") {
+			return items[1].gap
+		}
+	}
+	// The nearest sign of the file's habit is what stands before the container, or after its first key.
+	shown := c[theirs]
+	if strings.HasSuffix(shown.src[:shown.Start], ":") || (len(shown.items) > 0 && strings.HasSuffix(shown.items[0].head, ":")) {
+		return ""
+	}
+	return " "
+}
+
+// gapBefore gives the space before an item that does not come first.
+func (l look) gapBefore(x *match) string {
+	var gaps [3]string
+	for side, it := range x.in {
+		gaps[side] = l.usualGap
+		if it != nil && !it.first {
+			gaps[side] = it.gap
+		}
+	}
+	if x.has(mine) && x.has(theirs) {
+		return changed(gaps[base], gaps[mine], gaps[theirs])
+	}
+	gap := gaps[x.onlySide()]
+	if from, to, ok := l.shift(x); ok && strings.HasSuffix(gap, from) {
+		return strings.TrimSuffix(gap, from) + to
+	}
+	return gap
+}
+
+// shift says how to reindent one side's item, if the other side reindented the container.
+func (l look) shift(x *match) (from, to string, ok bool) {
+	side := x.onlySide()
+	return "\n" + l.indents[side], "\n" + l.indent, l.indented[mine] && l.indented[theirs] && l.indents[side] != l.indent
+}
+
+func (m *match) onlySide() int {
+	if m.has(theirs) {
+		return theirs
+	}
+	return mine
+}
