@@ -2,8 +2,16 @@ package gitsync
 
 import "syncline/internal/treemerge"
 
+// mergeRules are made on first use, and last for the pass: a lost race runs no merge driver again.
+type mergeRules struct{ *treemerge.Rules }
+
 // merger merges our work with the shared branch's.
-func (p *pass) merger() treemerge.Merger { return treemerge.Merger{Repo: p.repo} }
+func (p *pass) merger() treemerge.Merger {
+	if p.rules.Rules == nil {
+		p.rules.Rules = treemerge.NewRules(p.setup.Settings, p.config)
+	}
+	return treemerge.Merger{Repo: p.repo, Rules: p.rules.Rules}
+}
 
 // ownMerger merges two edits that are both ours, so no rule may prefer either.
 func (p *pass) ownMerger() treemerge.Merger { return treemerge.Merger{Repo: p.repo} }

@@ -49,12 +49,11 @@ type pass struct {
 	now     time.Time
 
 	// Set by check.
-	setup             workspace.Setup
+	line
 	agent             string
 	config            gitrepo.Config
 	author, committer gitrepo.Signature
 	files             *gitrepo.Worktree
-	remote            *remote.Remote
 	state             *state
 	head              gitrepo.Commit
 	tracked           gitrepo.Hash // git's own record of the shared tip
@@ -62,6 +61,7 @@ type pass struct {
 	snap snapshot
 	onto gitrepo.Hash // the shared tip, as fetched or as last seen
 
+	rules         mergeRules
 	result        Result
 	held          map[string]Held
 	reachedRemote bool
@@ -81,7 +81,7 @@ func (p *pass) run(ctx context.Context) error {
 	for attempt := 1; ; attempt++ {
 		started := time.Now()
 		remoteErr := p.fetch(ctx, attempt == 1 && p.request.NoFetch)
-		if remoteErr != nil && !isRemoteFailure(remoteErr) {
+		if remoteErr != nil && !p.goesOnAfter(remoteErr) {
 			return remoteErr
 		}
 		planned, err := p.rebase(local)
@@ -101,11 +101,19 @@ func (p *pass) run(ctx context.Context) error {
 			}
 			remoteErr = p.giveUpRace()
 		}
-		if remoteErr != nil && !isRemoteFailure(remoteErr) {
-			return remoteErr
+		if remoteErr != nil && !p.goesOnAfter(remoteErr) && !planned.Published {
+			return cmp.Or(p.abandon(planned), remoteErr)
+		}
+		if p.request.NoPush && len(p.unshared(p.queue.view, planned, true)) > 0 {
+			planned.unpushed = max(planned.unpushed, 1) // The ledger's commit, too, needs a pass that may push.
 		}
 		return cmp.Or(p.apply(local, planned), remoteErr)
 	}
+}
+
+// goesOnAfter reports whether the pass still commits locally. A decision that others could make too counts only on the remote.
+func (p *pass) goesOnAfter(err error) bool {
+	return isRemoteFailure(err) && (p.orders.decision == nil || !p.orders.decision.shared)
 }
 
 func isRemoteFailure(err error) bool {
@@ -150,7 +158,7 @@ func (p *pass) finish() Result {
 		p.result.Held = append(p.result.Held, p.held[path])
 	}
 	if p.state != nil {
-		p.result.Conflicts = describeEntries(p.state.Queue, false)
+		p.result.Conflicts = describeOwn(p.state.Queue, p.queue.view)
 	}
 	if p.overtaken {
 		p.comeBack(time.Now())
@@ -197,8 +205,6 @@ func (p *pass) progress(step string, total int) func(done int) {
 }
 
 func (p *pass) branchRef() string { return "refs/heads/" + p.setup.LocalBranch }
-
-func (p *pass) sharedRef() string { return "refs/heads/" + p.setup.Branch }
 
 func trackingRef(setup workspace.Setup) string {
 	return "refs/remotes/" + setup.Remote + "/" + setup.Branch

@@ -50,6 +50,7 @@ var keys = []key{
 	}},
 	{"check", localOnly, `["go", "test", "./..."]`, func(s *Settings) field { return list{&s.Check, nil} }},
 	{"check_timeout", localOnly, `"10m"`, func(s *Settings) field { return span{&s.CheckTimeout, time.Millisecond} }},
+	{"merge_timeout", localOnly, `"1m"`, func(s *Settings) field { return span{&s.MergeTimeout, time.Millisecond} }},
 }
 
 func findKey(name string) (key, bool) {
@@ -62,6 +63,9 @@ func findKey(name string) (key, bool) {
 
 func requireKey(name string) (key, error) {
 	k, known := findKey(name)
+	if name == mergeTable {
+		return k, failure.New(failure.Usage, "merge is a list of [[merge]] tables, not one value").WithHint("edit %s", SharedFile)
+	}
 	if !known {
 		return k, failure.New(failure.Usage, "there is no setting %s%s", text.Line(name), suggestion(name)).
 			WithHint("list them with: syncline config")

@@ -72,6 +72,10 @@ func (s *Settings) applyFile(file File, layer scope) error {
 	for _, name := range slices.Sorted(maps.Keys(doc.values)) {
 		k, known := findKey(name)
 		switch {
+		case name == mergeTable:
+			if err := s.applyMergeRules(doc); err != nil {
+				return err
+			}
 		case !known:
 			s.warn("%s: unknown key %s is ignored%s", doc.place(name), text.Line(name), suggestion(name))
 			s.warnOfStrays(doc, name)

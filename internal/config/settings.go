@@ -47,6 +47,8 @@ type Settings struct {
 	Transport        string
 	Check            []string
 	CheckTimeout     time.Duration
+	Merge            MergeRules
+	MergeTimeout     time.Duration // for one run of a merge driver
 
 	// Warnings name the keys that were ignored, and why.
 	Warnings []string
@@ -68,6 +70,7 @@ func Defaults() Settings {
 		LedgerPrefix:     "refs/syncline/",
 		Transport:        TransportAuto,
 		CheckTimeout:     10 * time.Minute,
+		MergeTimeout:     time.Minute,
 	}
 }
 

@@ -112,7 +112,7 @@ func (p *planner) planMove(ctx context.Context, u *unit, theirs located) error {
 		if merged, ok, err = p.merge(ctx, u, u.Path, gitrepo.Version{}, mine, located{u.Path, u.theirs}, ""); !ok {
 			return err
 		}
-		if p.Favor == conflicts.Theirs && merged.Hash == u.theirs.Hash && merged.Hash != mine.Hash {
+		if p.favor(u.Path) == conflicts.Theirs && merged.Hash == u.theirs.Hash && merged.Hash != mine.Hash {
 			// The new name stays theirs, so the file must keep its old one.
 			u.yield()
 			return nil
@@ -149,9 +149,9 @@ func (p *planner) planMoveOfMissing(ctx context.Context, u *unit) error {
 		}
 		return p.mergeInto(ctx, u, gitrepo.Version{}, here, "")
 	}
-	switch p.Favor {
+	switch favor := p.favor(u.Path); favor {
 	case conflicts.Mine, conflicts.Both:
-		return p.mergeInto(ctx, u, gitrepo.Version{}, here, string(p.Favor))
+		return p.mergeInto(ctx, u, gitrepo.Version{}, here, string(favor))
 	case conflicts.Theirs:
 		u.yield()
 	default:
@@ -163,15 +163,15 @@ func (p *planner) planMoveOfMissing(ctx context.Context, u *unit) error {
 func (p *planner) planTwoRenames(ctx context.Context, u *unit, moved located) error {
 	p.claims.paths[moved.path] = true
 	base := u.source.From
-	switch p.Favor {
+	switch favor := p.favor(u.Path); favor {
 	case conflicts.Mine:
-		u.record(u.Path, string(p.Favor), base, u.To, moved.version)
+		u.record(u.Path, string(favor), base, u.To, moved.version)
 		return p.planMove(ctx, u, moved)
 	case conflicts.Theirs:
-		u.record(moved.path, string(p.Favor), base, u.To, moved.version)
+		u.record(moved.path, string(favor), base, u.To, moved.version)
 		return p.mergeInto(ctx, u, base, moved, "")
 	case conflicts.Both:
-		return p.mergeInto(ctx, u, gitrepo.Version{}, located{u.Path, u.theirs}, string(p.Favor))
+		return p.mergeInto(ctx, u, gitrepo.Version{}, located{u.Path, u.theirs}, string(favor))
 	}
 	u.wait(moved.path, KindRenameRename, fmt.Sprintf("mine renames %s to %s, and theirs to %s",
 		text.Line(u.source.Path), text.Line(u.Path), text.Line(moved.path)))

@@ -1,4 +1,5 @@
 // Package treemerge replays changes onto a tree that has moved on. It reads and writes git objects, never working files.
+// It runs the merge drivers that git's configuration names.
 //
 // "Mine" is the changes, each with its own base, and "theirs" is the tree.
 package treemerge
@@ -28,8 +29,10 @@ const (
 
 // The rules that this package adds to those of conflicts.Merge.
 const (
-	ruleMode   = "mode"
-	ruleRename = "rename"
+	ruleMode        = "mode"
+	ruleRename      = "rename"
+	ruleFastForward = "fast-forward"
+	ruleDriver      = "driver:" // and its name
 )
 
 // Merger merges within one repository.
@@ -38,6 +41,8 @@ type Merger struct {
 	// Favor decides what would clash. Mine and Theirs decide everything. Both leaves the clashes
 	// in which one path cannot hold both sides: binaries, links, submodules, and a file against a directory.
 	Favor conflicts.Side
+	// Rules may be nil: then each file merges by its kind. Favor outranks a rule that names a side.
+	Rules *Rules
 }
 
 // Target is their side.

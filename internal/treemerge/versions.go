@@ -15,10 +15,13 @@ func (m Merger) Versions(ctx context.Context, path string, base, mine, theirs gi
 	if merged, ok := trivial(base, mine, theirs); ok {
 		return merged, "", nil, nil
 	}
+	if merged, ok := m.fastForward(ctx, path, base, mine, theirs); ok {
+		return merged, ruleFastForward, nil, nil
+	}
 	if mine.IsFile() && theirs.IsFile() {
 		merged, rule, clash, err = m.files(ctx, path, base, mine, theirs)
 	} else {
-		merged, rule, clash = m.pickWhole(mine, theirs, describe(mine, theirs))
+		merged, rule, clash = m.pickWhole(path, mine, theirs, describe(mine, theirs))
 	}
 	if clash != nil {
 		clash.Changes, clash.TheirsPath = []gitrepo.Change{{Path: path, From: base, To: mine}}, path
@@ -60,14 +63,25 @@ func typeName(v gitrepo.Version) string {
 }
 
 // pickWhole returns the favored version, or else the clash.
-func (m Merger) pickWhole(mine, theirs gitrepo.Version, clash *Clash) (gitrepo.Version, string, *Clash) {
-	switch {
-	case m.Favor == conflicts.Mine, m.Favor == conflicts.Both && !theirs.Exists():
-		return mine, string(m.Favor), nil
-	case m.Favor == conflicts.Theirs, m.Favor == conflicts.Both && !mine.Exists():
-		return theirs, string(m.Favor), nil
+func (m Merger) pickWhole(path string, mine, theirs gitrepo.Version, clash *Clash) (gitrepo.Version, string, *Clash) {
+	switch favor := m.favor(path); {
+	case favor == conflicts.Mine, favor == conflicts.Both && !theirs.Exists():
+		return mine, string(favor), nil
+	case favor == conflicts.Theirs, favor == conflicts.Both && !mine.Exists():
+		return theirs, string(favor), nil
 	}
 	return theirs, "", clash
+}
+
+// fastForward returns the submodule commit that holds both sides, if the checked-out submodule proves that one does.
+func (m Merger) fastForward(ctx context.Context, path string, base, mine, theirs gitrepo.Version) (gitrepo.Version, bool) {
+	if base.Mode != gitrepo.Submodule || mine.Mode != base.Mode || theirs.Mode != base.Mode || m.Rules.strategy(path) == strategyQueue {
+		return gitrepo.Version{}, false
+	}
+	if m.Repo.SubmoduleAdvances(ctx, path, base.Hash, theirs.Hash, mine.Hash) {
+		return mine, true
+	}
+	return theirs, m.Repo.SubmoduleAdvances(ctx, path, base.Hash, mine.Hash, theirs.Hash)
 }
 
 // files merges the modes and the contents of two ordinary files, each on its own.
@@ -88,11 +102,11 @@ func (m Merger) files(ctx context.Context, path string, base, mine, theirs gitre
 		return gitrepo.Version{}, "", nil, err
 	}
 	if !fits {
-		picked, rule, clash := m.pickWhole(mine, theirs, &Clash{Kind: contentKind(base), Cause: textmerge.TooLarge})
+		picked, rule, clash := m.pickWhole(path, mine, theirs, &Clash{Kind: contentKind(base), Cause: textmerge.TooLarge})
 		return gitrepo.Version{Mode: mode, Hash: picked.Hash}, rule, clash, nil
 	}
 	file := conflicts.File{Path: path, Base: contents[0], Mine: contents[1], Theirs: contents[2]}
-	result, err := conflicts.Merge(ctx, file, conflicts.Options{Favor: m.Favor})
+	result, err := m.content(ctx, file)
 	if err != nil {
 		return gitrepo.Version{}, "", nil, err
 	}
