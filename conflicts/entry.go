@@ -30,6 +30,7 @@ type Entry struct {
 	// ResolvedAt and Resolution are zero while the entry is open.
 	ResolvedAt time.Time `json:"resolved_at,omitzero"`
 	Resolution string    `json:"resolution,omitempty"`
+	ResolvedBy string    `json:"resolved_by,omitempty"`
 	// Local is true when only this workspace has the entry.
 	Local bool `json:"local"`
 }

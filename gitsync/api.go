@@ -73,17 +73,18 @@ const (
 
 // Status is what a workspace knows without the network.
 type Status struct {
-	State         State
-	Reason        string // why State is not ok
-	Hint          string // the next step for Reason
-	Head          string
-	Unpushed      int
-	UnpushedSince time.Time // when the oldest unpushed commit was made
-	LastSync      time.Time // when a pass last reached the remote
-	Held          []Held
-	Lagging       []string // working files that derive from an older version than HEAD's
-	Conflicts     []conflicts.Entry
-	Warnings      []string
+	State           State
+	Reason          string // why State is not ok
+	Hint            string // the next step for Reason
+	Head            string
+	Unpushed        int
+	UnpushedSince   time.Time // when the oldest unpushed commit was made
+	LastSync        time.Time // when a pass last reached the remote
+	Held            []Held
+	Lagging         []string          // working files that derive from an older version than HEAD's
+	Conflicts       []conflicts.Entry // this workspace's open entries
+	QueuedElsewhere int               // other workspaces' open entries, as last seen
+	Warnings        []string
 }
 
 // Resolution is a decision about a queued conflict. Exactly one of Side, Discard and Edits is set.

@@ -186,7 +186,7 @@ func (p *pass) inScope(path string) bool {
 // checkNamedPaths refuses a path that names nothing, which is most likely a typing error.
 func (p *pass) checkNamedPaths(view *indexView) error {
 	for _, path := range p.request.Paths {
-		if isTop(path) {
+		if isTop(path) || p.orders.pathsMayBeGone {
 			continue
 		}
 		tracked, err := p.objects.Lookup(p.head.Tree, path)

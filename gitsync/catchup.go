@@ -158,7 +158,7 @@ func (p *pass) mergeUncommitted(ctx context.Context, lag gitrepo.Change, next *r
 // queueLocally opens, or brings up to date, the entry for work that may not leave this machine.
 func (p *pass) queueLocally(scope queue.Scope, file queue.File, clash treemerge.Clash) {
 	entry := queue.Entry{ID: queue.NewID(), Scope: scope, Kind: clash.Kind, Cause: clash.Cause, Agent: p.agent,
-		TheirsAgent: p.lastToChange(p.head, string(file.Path)), Files: []queue.File{file}, CreatedAt: p.now.UTC()}
+		TheirsAgent: p.lastToChange(p.head, string(file.Path)), Files: []queue.File{file}, CreatedAt: p.now.UTC(), Workspace: p.ws.ID}
 	// Two displaced files are two pieces of work, unless one continues the other.
 	if place, queued := p.state.waiting(scope)[string(file.Path)]; queued && (scope != queue.Displaced || p.state.Queue[place].Files[0].Base == file.Base) {
 		entry.ID, entry.CreatedAt = p.state.Queue[place].ID, p.state.Queue[place].CreatedAt
@@ -170,6 +170,6 @@ func (p *pass) queueLocally(scope queue.Scope, file queue.File, clash treemerge.
 }
 
 func (p *pass) closeEntry(entry *queue.Entry, resolution string) {
-	entry.ResolvedAt, entry.Resolution = p.now.UTC(), resolution
+	entry.ResolvedAt, entry.Resolution, entry.ResolvedBy = p.now.UTC(), resolution, p.agent
 	p.log(closedEvent(*entry))
 }

@@ -8,7 +8,6 @@ import (
 
 	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
-	"syncline/internal/remote"
 	"syncline/internal/text"
 	"syncline/internal/workspace"
 )
@@ -64,7 +63,7 @@ func (p *pass) open(ctx context.Context) (err error) {
 	if p.author, p.committer, err = p.repo.IdentityFrom(ctx, p.config); err != nil {
 		return err
 	}
-	if p.remote, err = p.connect(ctx, remote.Options{Name: p.setup.Remote, Transport: p.setup.Transport, Config: p.config}); err != nil {
+	if p.line, err = p.openLine(ctx, p.setup, p.config); err != nil {
 		return err
 	}
 	if p.files, err = p.repo.OpenWorktree(p.config); err != nil {

@@ -46,13 +46,9 @@ func lastSeen(ctx context.Context, repo *gitrepo.Repo, upstream, tracked gitrepo
 }
 
 func (p *pass) fetchTip(ctx context.Context) (gitrepo.Hash, error) {
-	tips, err := p.remote.Fetch(ctx, remote.Query{Refs: []string{p.sharedRef()},
-		Haves: append(p.published(), p.onto, p.head.Hash), Progress: p.request.Progress})
-	if err != nil && ctx.Err() != nil && !isRemoteFailure(err) {
-		err = failure.New(failure.Unreachable, "the remote did not answer in time: %w", err).WithHint("run: syncline sync")
-	}
+	tip, err := p.fetchAll(ctx, remote.Query{Haves: append(p.published(), p.onto, p.head.Hash), Progress: p.request.Progress})
 	p.reachedRemote = err == nil
-	return tips[p.sharedRef()], err
+	return tip, err
 }
 
 // published lists commits that were on the shared branch when this clone last looked.

@@ -69,9 +69,7 @@ func (p *pass) pinTree(tip gitrepo.Hash, lineages []lineage) (gitrepo.Hash, erro
 			}
 		}
 		for _, entry := range l.Queue {
-			for _, file := range entry.Files {
-				versions = append(versions, file.Base, file.Mine, file.Theirs)
-			}
+			versions = append(versions, entry.Versions()...)
 		}
 	}
 	pins := map[gitrepo.Hash]gitrepo.Change{}

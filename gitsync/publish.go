@@ -4,22 +4,53 @@ import (
 	"context"
 	"errors"
 
+	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
 	"syncline/internal/remote"
 )
 
 const maxUnclearPushes = 2
 
-// publish is step 6. It records the intent, then pushes from the tip that the move stands on.
+// publish is step 6: the branch first, then the queue's ledger.
 func (p *pass) publish(ctx context.Context, planned *move) error {
+	err := p.publishBranch(ctx, planned)
+	if failure.Is(err, failure.Refused) {
+		_ = p.share(ctx, planned) // Open entries need not wait for the branch.
+	}
+	if err != nil {
+		return err
+	}
+	return p.confirmDecision(planned, p.share(ctx, planned))
+}
+
+// publishBranch records the intent, then pushes from the tip that the move stands on.
+func (p *pass) publishBranch(ctx context.Context, planned *move) error {
 	if planned.To == planned.Onto {
 		return nil
 	}
 	if err := p.intend(context.WithoutCancel(ctx), planned); err != nil {
 		return err
 	}
+	branch := remote.Update{Ref: p.sharedRef(), Old: planned.Onto, New: planned.To}
+	if p.together() && p.closesSharedEntry(planned) {
+		// In one atomic push, of two who resolve an entry at once exactly one changes the branch.
+		closing, err := p.queue.Prepare(p.queue.view, p.mirror(planned, true))
+		if err != nil {
+			return err
+		}
+		if err = p.push(ctx, planned, branch, closing); err == nil && p.queue.view.Tip == closing.Old {
+			p.queue.accept(p.queue.Observe(context.WithoutCancel(ctx), p.queue.view, closing.New))
+		}
+		if !failure.Is(err, failure.Refused) {
+			return err
+		}
+	}
+	return p.push(ctx, planned, branch)
+}
+
+func (p *pass) push(ctx context.Context, planned *move, updates ...remote.Update) error {
 	for pushes := 1; ; pushes++ {
-		err := p.remote.Push(ctx, []remote.Update{{Ref: p.sharedRef(), Old: planned.Onto, New: planned.To}}, p.request.Progress)
+		err := p.remote.Push(ctx, updates, p.request.Progress)
 		if err == nil {
 			break
 		}

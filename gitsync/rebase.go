@@ -6,7 +6,6 @@ import (
 
 	"syncline/internal/events"
 	"syncline/internal/gitrepo"
-	"syncline/internal/queue"
 	"syncline/internal/treemerge"
 )
 
@@ -23,6 +22,8 @@ type move struct {
 	Published bool                    `json:"published,omitempty"`
 	// Unclear means that To may have reached the remote.
 	Unclear bool `json:"unclear,omitempty"`
+	// Conditional means that the move counts only if it reached the remote: it decides what others may have decided first.
+	Conditional bool `json:"conditional,omitempty"`
 	// Adopted means that the state has taken the lineage over, and only the index is left to write.
 	Adopted bool `json:"adopted,omitempty"`
 
@@ -45,12 +46,14 @@ func (m *move) shared() gitrepo.Hash {
 type replay struct {
 	*pass
 	move *move
-	// line is the shared tip, then the commits made so far.
-	line []gitrepo.Commit
+	// made is the shared tip, then the commits made so far.
+	made []gitrepo.Commit
 	// waiting finds a path's open entry in move.Queue.
 	waiting map[string]int
 	// fresh and touched are the entries that this replay opened, and gave newer work.
 	fresh, touched map[string]bool
+	// postponed are the entries that someone has resolved in a commit that is not here yet.
+	postponed map[string]bool
 }
 
 // rebase is step 4. It replays the unpublished commits, then the snapshot, then whatever in the queue now merges.
@@ -64,23 +67,27 @@ func (p *pass) rebase(ctx context.Context) (*move, error) {
 		return nil, err
 	}
 	planned := &move{From: p.head.Hash, Onto: p.onto, lineage: p.snap.clone(), Staged: p.snap.staged, events: slices.Clone(p.snap.events)}
-	r := &replay{pass: p, move: planned, line: []gitrepo.Commit{onto}, waiting: planned.waiting(queue.Outgoing),
-		fresh: map[string]bool{}, touched: map[string]bool{}}
-	for _, commit := range commits {
+	planned.Conditional = p.orders.decision != nil && p.orders.decision.shared
+	r := &replay{pass: p, move: planned, made: []gitrepo.Commit{onto},
+		fresh: map[string]bool{}, touched: map[string]bool{}, postponed: map[string]bool{}}
+	later, err := r.reconcile(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, commit := range append(later, commits...) {
 		if err := r.add(ctx, commit); err != nil {
 			return nil, err
 		}
 	}
-	if err := r.addSnapshot(ctx); err != nil {
-		return nil, err
-	}
-	if err := r.retryQueue(ctx); err != nil {
-		return nil, err
+	for _, next := range []func(context.Context) error{r.addSnapshot, r.decide, r.retryQueue, r.retryOthers} {
+		if err := next(ctx); err != nil {
+			return nil, err
+		}
 	}
 	return planned, r.conclude(fork)
 }
 
-func (r *replay) tip() gitrepo.Commit { return r.line[len(r.line)-1] }
+func (r *replay) tip() gitrepo.Commit { return r.made[len(r.made)-1] }
 
 func (r *replay) addSnapshot(ctx context.Context) error {
 	if err := r.queueReverts(); err != nil {
@@ -144,7 +151,7 @@ func (r *replay) target() treemerge.Target {
 // commit adds the merged result to the line. A commit that needs no change keeps its name, and its signature.
 func (r *replay) commit(commit outgoing, outcome treemerge.Outcome) error {
 	for _, settled := range outcome.Settled {
-		r.move.events = append(r.move.events, events.Event{Name: "merged", Path: settled.Path, Rule: settled.Rule})
+		r.move.events = append(r.move.events, events.Event{Name: "merged", Path: settled.Path, Rule: settled.Rule, Message: recoverable(settled)})
 		r.move.superseded = append(r.move.superseded, gitrepo.Change{Path: settled.Path, To: settled.Mine})
 	}
 	// What the shared branch already has is dropped, but a commit that was meant to be empty stays.
@@ -156,7 +163,7 @@ func (r *replay) commit(commit outgoing, outcome treemerge.Outcome) error {
 		return err
 	}
 	if !commit.Hash.IsZero() && commit.mainline == r.tip().Hash && tree == commit.Tree {
-		r.line = append(r.line, commit.Commit)
+		r.made = append(r.made, commit.Commit)
 		return nil
 	}
 	next := commit.Commit
@@ -170,8 +177,19 @@ func (r *replay) commit(commit outgoing, outcome treemerge.Outcome) error {
 	if next.Hash, err = r.objects.WriteCommit(next); err != nil {
 		return err
 	}
-	r.line = append(r.line, next)
+	r.made = append(r.made, next)
 	return nil
+}
+
+// recoverable names the blobs that went into a merge. Theirs is in the shared history, and mine is kept.
+func recoverable(settled treemerge.Settlement) string {
+	name := func(version gitrepo.Version) string {
+		if !version.Exists() {
+			return "absent"
+		}
+		return version.Hash.Short()
+	}
+	return "mine was " + name(settled.Mine) + ", theirs " + name(settled.Theirs)
 }
 
 func (r *replay) wasEmpty(commit outgoing) bool {
@@ -192,9 +210,9 @@ func (r *replay) parentsFor(commit outgoing) []gitrepo.Hash {
 // completeAutomatic folds a new automatic commit into its agent's last one, where that is safe, and writes its message.
 func (r *replay) completeAutomatic(commit *gitrepo.Commit) (keep bool, err error) {
 	agent := agentOf(*commit)
-	if last := r.tip(); commit.Hash.IsZero() && len(r.line) > 1 && last.Hash != r.state.InFlight && isAutomatic(last) && agentOf(last) == agent {
+	if last := r.tip(); commit.Hash.IsZero() && len(r.made) > 1 && last.Hash != r.state.InFlight && isAutomatic(last) && agentOf(last) == agent {
 		commit.Author.When = last.Author.When // It tells how long the work has waited.
-		r.line = r.line[:len(r.line)-1]
+		r.made = r.made[:len(r.made)-1]
 	}
 	changes, err := r.objects.Diff(r.tip().Tree, commit.Tree)
 	commit.Message = automaticMessage(changes, r.setup.AutoMessage, agent)
@@ -204,12 +222,12 @@ func (r *replay) completeAutomatic(commit *gitrepo.Commit) (keep bool, err error
 // conclude fills in what follows from the new tip, and refuses a move that would disturb staged work.
 func (r *replay) conclude(fork gitrepo.Hash) error {
 	planned := r.move
-	planned.To, planned.unpushed = r.tip().Hash, len(r.line)-1
+	planned.To, planned.unpushed = r.tip().Hash, len(r.made)-1
 	forked, err := r.objects.TreeOf(fork)
 	if err != nil {
 		return err
 	}
-	pulled, err := r.objects.Diff(forked, r.line[0].Tree)
+	pulled, err := r.objects.Diff(forked, r.made[0].Tree)
 	if err != nil {
 		return err
 	}

@@ -33,9 +33,11 @@ func (p *pass) recover(ctx context.Context, lockAbandoned bool) error {
 	}
 	p.log(events.Event{Name: "recovering", Commit: intent.To.String()})
 	intent.Unclear = !intent.Published
-	// An intent is a sound state for the branch whether or not it was pushed, so the way out is always forward.
-	if err := p.apply(context.WithoutCancel(ctx), intent); err != nil && !failure.Is(err, failure.Paused) {
-		return err
+	// Unless conditional, an intent is a sound state for the branch whether or not it was pushed, so the way out is forward.
+	if !intent.Conditional || p.head.Hash != intent.From {
+		if err := p.apply(context.WithoutCancel(ctx), intent); err != nil && !failure.Is(err, failure.Paused) {
+			return err
+		}
 	}
 	if p.state.Intent != nil {
 		if err := p.settleAgainstRemote(ctx, intent); err != nil {

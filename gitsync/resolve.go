@@ -1,7 +1,9 @@
 package gitsync
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -10,105 +12,145 @@ import (
 	"syncline/internal/gitrepo"
 	"syncline/internal/queue"
 	"syncline/internal/text"
+	"syncline/internal/textmerge"
 )
 
-// decision is a Resolution that a pass carries out.
+// decision is what a pass is to do about one entry.
 type decision struct {
-	id   string
-	side conflicts.Side
+	Resolution // its ID is whole
+	undo       bool
+	// shared means that others can decide too, so nothing counts until the remote has it.
+	shared bool
 }
 
-// Conflicts lists the open entries, oldest first. With all it lists the recently resolved ones too.
-func (w *Workspace) Conflicts(_ context.Context, all bool) ([]conflicts.Entry, error) {
-	s, err := w.loadState()
-	if err != nil {
-		return nil, err
-	}
-	return describeEntries(s.Queue, all), nil
-}
-
-func describeEntries(entries []queue.Entry, all bool) (described []conflicts.Entry) {
-	for _, entry := range entries {
-		if all || entry.Open() {
-			described = append(described, entry.Describe())
-		}
-	}
-	return described
-}
-
-// Conflict returns an entry with the three versions of each of its files. It is named as in Resolution.ID.
-func (w *Workspace) Conflict(_ context.Context, name string) (conflicts.Entry, []conflicts.File, error) {
-	entry, err := w.findEntry(name)
-	if err != nil {
-		return conflicts.Entry{}, nil, err
-	}
-	content := func(version gitrepo.Version) (data []byte) {
-		if version.Mode == gitrepo.Submodule {
-			return []byte("Subproject commit " + version.Hash.String() + "\n")
-		} else if version.Exists() && err == nil {
-			data, err = w.ws.Repo.Objects.ReadBlob(version.Hash)
-		}
-		return data
-	}
-	var files []conflicts.File
-	for _, file := range entry.Files {
-		files = append(files, conflicts.File{Path: string(file.Path), Base: content(file.Base), Mine: content(file.Mine), Theirs: content(file.Theirs)})
-	}
-	return entry.Describe(), files, err
-}
-
-// findEntry prefers a path to the prefix of an ID, and an open entry to a resolved one.
-func (w *Workspace) findEntry(name string) (queue.Entry, error) {
-	s, err := w.loadState()
-	if err != nil {
-		return queue.Entry{}, err
-	}
-	var byPrefix []queue.Entry
-	var closed *queue.Entry
-	for _, entry := range s.Queue {
-		switch {
-		case entry.File(name) != nil && entry.Open():
-			return entry, nil
-		case entry.File(name) != nil:
-			closed = &entry
-		case name != "" && strings.HasPrefix(entry.ID, name):
-			byPrefix = append(byPrefix, entry)
-		}
-	}
+// name is how the decision is recorded.
+func (d *decision) name() string {
 	switch {
-	case closed != nil:
-		return *closed, nil
-	case len(byPrefix) == 1:
-		return byPrefix[0], nil
-	case len(byPrefix) > 1:
-		return queue.Entry{}, failure.New(failure.Usage, "%s is the start of %d conflicts' IDs", text.Line(name), len(byPrefix)).
-			WithHint("give more of the ID; see: syncline conflicts")
+	case d.Discard:
+		return "discard"
+	case len(d.Edits) > 0:
+		return "edited"
 	}
-	return queue.Entry{}, failure.New(failure.NotFound, "no conflict has the ID or path %s", text.Line(name)).WithHint("see: syncline conflicts")
+	return string(d.Side)
 }
 
-// Resolve settles an entry against the current shared tip, in a pass that publishes the result.
+// Resolve settles an entry of any workspace against the current shared tip, in a pass that publishes the result.
+// That pass commits nothing else. If someone else resolves the entry first, the error says who.
 func (w *Workspace) Resolve(ctx context.Context, resolution Resolution) (Result, error) {
-	entry, err := w.findEntry(resolution.ID)
+	found, entry, err := w.findEntry(ctx, resolution.ID, true)
 	if err != nil {
 		return Result{}, err
 	}
 	if !entry.Open() {
-		return Result{}, failure.New(failure.NotFound, "conflict %s is resolved already (%s)", entry.ID, entry.Resolution).WithHint("see: syncline conflicts")
+		return Result{}, alreadyResolved(entry)
 	}
-	return w.sync(ctx, Request{Agent: resolution.Agent}, orders{decision: &decision{entry.ID, resolution.Side}})
+	if err := checkResolution(resolution, entry); err != nil {
+		return Result{}, err
+	}
+	return w.carryOut(ctx, found, entry, decision{Resolution: resolution})
+}
+
+// Undo reopens a resolved entry, and takes back what its resolution changed on the shared branch.
+func (w *Workspace) Undo(ctx context.Context, name, agent string) (Result, error) {
+	found, entry, err := w.findEntry(ctx, name, false)
+	switch {
+	case err != nil:
+		return Result{}, err
+	case entry.Open():
+		return Result{}, notResolved(entry)
+	case entry.Scope != queue.Outgoing || strings.HasPrefix(entry.Resolution, resolvedByJoining):
+		return Result{}, failure.New(failure.Usage, "conflict %s published nothing, so there is nothing to take back", entry.ID).
+			WithHint("to get a version back, run: syncline conflicts show %s --side mine", entry.ID)
+	}
+	return w.carryOut(ctx, found, entry, decision{Resolution: Resolution{Agent: agent}, undo: true})
+}
+
+func (w *Workspace) carryOut(ctx context.Context, found survey, entry queue.Entry, decided decision) (Result, error) {
+	if entry.Scope == queue.Outgoing && entry.Branch != found.branch {
+		return Result{}, failure.New(failure.Usage, "conflict %s belongs to the branch %s", entry.ID, text.Line(string(entry.Branch))).
+			WithHint("run this in a workspace that syncs that branch")
+	}
+	decided.ID, decided.shared = entry.ID, isShared(entry, found.view)
+	request := Request{Agent: decided.Agent}
+	if entry.Open() && !entry.Detached && entry.Workspace == w.ws.ID {
+		request.Paths = entry.Paths() // Its latest saves are part of it.
+	}
+	return w.sync(ctx, request, orders{decision: &decided, takeNothing: request.Paths == nil, pathsMayBeGone: true})
+}
+
+func checkResolution(resolution Resolution, entry queue.Entry) error {
+	ways := slices.DeleteFunc([]bool{resolution.Side != "", resolution.Discard, len(resolution.Edits) > 0}, func(set bool) bool { return !set })
+	if len(ways) != 1 || !slices.Contains([]conflicts.Side{"", conflicts.Mine, conflicts.Theirs, conflicts.Both}, resolution.Side) {
+		return failure.New(failure.Usage, "a conflict is resolved in one way").WithHint("pick a side, discard it, or give its content")
+	}
+	paths := []string{cmp.Or(resolution.Path, entry.Paths()[0])}
+	for _, edit := range resolution.Edits {
+		paths = append(paths, edit.Seen.Path)
+		if textmerge.AddsMarkers([][]byte{edit.Seen.Base, edit.Seen.Mine, edit.Seen.Theirs}, edit.Content) {
+			return failure.New(failure.Unsettled, "the result for %s still has conflict markers", text.Line(edit.Seen.Path)).
+				WithHint("remove them, and resolve it again")
+		}
+	}
+	for _, path := range paths {
+		if entry.File(path) == nil {
+			return failure.New(failure.NotFound, "conflict %s has no file %s", entry.ID, text.Line(path)).
+				WithHint("see: syncline conflicts show %s", entry.ID)
+		}
+	}
+	return nil
+}
+
+func alreadyResolved(entry queue.Entry) error {
+	return failure.New(failure.NotFound, "conflict %s was already resolved by %s (%s)", entry.ID, text.Line(entry.ResolvedBy), text.Line(entry.Resolution)).
+		WithHint("to decide it again, run: syncline conflicts undo %s", entry.ID)
+}
+
+func notResolved(entry queue.Entry) error {
+	return failure.New(failure.NotFound, "conflict %s is open", entry.ID).WithHint("see: syncline conflicts show %s", entry.ID)
+}
+
+func stillClashes(entry queue.Entry, cause string) error {
+	return failure.New(failure.Unsettled, "that does not settle conflict %s: %s", entry.ID, cause).
+		WithHint("look at it again with `syncline conflicts show %s`, or pick --mine or --theirs", entry.ID)
+}
+
+// storeEdit stores a hand-made result, and what its maker saw as mine and as theirs. All take the file's mode.
+func (p *pass) storeEdit(ctx context.Context, edit Edit, file queue.File) (result, mine, theirs gitrepo.Version, err error) {
+	mode := cmp.Or(file.Mine.Mode, file.Theirs.Mode, gitrepo.Regular)
+	if mode == file.Base.Mode && file.Theirs.Exists() {
+		mode = file.Theirs.Mode
+	}
+	if mode == gitrepo.Submodule {
+		return result, mine, theirs, failure.New(failure.Usage, "%s is a submodule, which has no content to edit", text.Line(edit.Seen.Path)).
+			WithHint("pick --mine or --theirs")
+	}
+	store := func(content []byte, like gitrepo.Version) (version gitrepo.Version) {
+		if content != nil {
+			var writeErr error
+			version.Mode = cmp.Or(like.Mode, mode)
+			version.Hash, writeErr = p.objects.WriteBlob(content)
+			err = errors.Join(err, writeErr)
+		}
+		return version
+	}
+	result, mine, theirs = store(edit.Content, gitrepo.Version{}), store(edit.Seen.Mine, file.Mine), store(edit.Seen.Theirs, file.Theirs)
+	if err == nil && result.IsFile() && result.Hash != mine.Hash && result.Hash != theirs.Hash {
+		result.Hash, err = p.files.Clean(ctx, edit.Seen.Path, result.Hash, file.Theirs)
+	}
+	return result, mine, theirs, err
 }
 
 // decideLocally carries out a decision about work that is not outgoing. The result goes to the working file.
 func (p *pass) decideLocally(ctx context.Context) error {
 	decided := p.orders.decision
 	place := slices.IndexFunc(p.state.Queue, func(entry queue.Entry) bool {
-		return decided != nil && entry.ID == decided.id && entry.Open() && entry.Scope != queue.Outgoing
+		return decided != nil && entry.ID == decided.ID && entry.Open() && entry.Scope != queue.Outgoing
 	})
 	if place < 0 {
 		return nil
 	}
-	entry := &p.state.Queue[place]
+	p.orders.decision = nil
+	entry := p.state.Queue[place]
 	file, path := entry.Files[0], string(entry.Files[0].Path)
 	readings, err := p.files.Read(ctx, []gitrepo.Probe{{Path: path, Known: file.Base}}, nil)
 	if err != nil {
@@ -117,23 +159,45 @@ func (p *pass) decideLocally(ctx context.Context) error {
 	if !readings[0].Known() {
 		return failure.New(failure.Other, "%s cannot be read right now", text.Line(path)).WithHint("try again when nothing is writing to it")
 	}
-	wish := rewrite{Write: gitrepo.Write{Path: path, Current: readings[0]}, base: file.Base, resolves: &resolved{entry.ID, string(decided.side)}}
+	wish := rewrite{Write: gitrepo.Write{Path: path, Current: readings[0]}, base: file.Base, resolves: &resolved{entry.ID, decided.name()}}
 	if entry.Scope == queue.Displaced {
 		file.Theirs = wish.Current.Version
 	} else {
 		file.Mine, wish.nextBase = wish.Current.Version, &file.Theirs
 	}
-	merger := p.merger()
-	merger.Favor = decided.side
-	if wish.To, _, _, err = merger.Versions(ctx, path, file.Base, file.Mine, file.Theirs); err != nil {
+	if wish.To, err = p.localResult(ctx, entry, file, decided); err != nil {
 		return err
 	}
 	if wish.To != wish.Current.Version {
 		if err := p.rewrite(ctx, []rewrite{wish}); err != nil {
 			return err
 		}
-	} else if p.closeEntry(entry, string(decided.side)); wish.nextBase != nil {
+	} else if p.closeEntry(&p.state.Queue[place], decided.name()); wish.nextBase != nil {
 		p.state.Lags[path] = *wish.nextBase
 	}
 	return p.save(stepSettled)
+}
+
+func (p *pass) localResult(ctx context.Context, entry queue.Entry, file queue.File, decided *decision) (gitrepo.Version, error) {
+	merger := p.merger()
+	switch merger.Favor = decided.Side; {
+	case decided.Discard:
+		return file.Theirs, nil
+	case len(decided.Edits) > 0:
+		// What is left to merge is the result with any save since its maker looked.
+		result, mine, theirs, err := p.storeEdit(ctx, decided.Edits[0], file)
+		if err != nil {
+			return result, err
+		}
+		if merger = p.ownMerger(); entry.Scope == queue.Displaced {
+			file.Base, file.Mine = theirs, result
+		} else {
+			file.Base, file.Theirs = mine, result
+		}
+	}
+	merged, _, clash, err := merger.Versions(ctx, string(file.Path), file.Base, file.Mine, file.Theirs)
+	if clash != nil {
+		return merged, stillClashes(entry, clash.Cause)
+	}
+	return merged, err
 }

@@ -248,7 +248,7 @@ func (s *snapshot) take(change gitrepo.Change) {
 }
 
 func (p *pass) takesAnything() bool {
-	return p.setup.Commit == config.CommitAuto || p.request.Message != ""
+	return !p.orders.takeNothing && (p.setup.Commit == config.CommitAuto || p.request.Message != "")
 }
 
 // takes reports whether this pass may commit path. Only a deliberate commit that names a file overrides the settings.

@@ -67,7 +67,7 @@ func (l lineage) clone() lineage {
 func (l lineage) waiting(scope queue.Scope) map[string]int {
 	places := map[string]int{}
 	for i, entry := range l.Queue {
-		if entry.Open() && entry.Scope == scope {
+		if entry.Open() && entry.Scope == scope && !entry.Detached {
 			for _, file := range entry.Files {
 				places[string(file.Path)] = i
 			}

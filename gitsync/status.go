@@ -11,10 +11,12 @@ import (
 	"slices"
 	"time"
 
+	"syncline/conflicts"
 	"syncline/internal/atomicfile"
 	"syncline/internal/events"
 	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
+	"syncline/internal/queue"
 	"syncline/internal/text"
 	"syncline/internal/workspace"
 )
@@ -105,7 +107,7 @@ func (w *Workspace) Status(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	last := w.loadOutcome()
-	status := Status{LastSync: last.LastSync, Warnings: last.Warnings, Conflicts: describeEntries(s.Queue, false),
+	status := Status{LastSync: last.LastSync, Warnings: last.Warnings, Conflicts: describeOwn(s.Queue, nil),
 		Lagging: slices.Sorted(maps.Keys(s.Lags))}
 	for _, held := range last.Held {
 		status.Held = append(status.Held, Held{string(held.Path), held.Reason, held.Message, held.Hint})
@@ -113,6 +115,9 @@ func (w *Workspace) Status(ctx context.Context) (Status, error) {
 	setup, problem := w.ws.LoadLenient()
 	if problem == nil {
 		if err := w.countUnpushed(ctx, setup, s, &status); err != nil {
+			return status, err
+		}
+		if err := w.countQueue(ctx, setup, s, &status); err != nil {
 			return status, err
 		}
 		problem = w.standingProblem(ctx, setup, last)
@@ -133,6 +138,21 @@ func (w *Workspace) standingProblem(ctx context.Context, setup workspace.Setup, 
 		return nil
 	}
 	return last.Failure
+}
+
+func (w *Workspace) countQueue(ctx context.Context, setup workspace.Setup, s *state, status *Status) error {
+	view, err := w.ws.LastSeen(ctx, setup, queueLedger)
+	if err != nil {
+		return err
+	}
+	status.Conflicts = describeOwn(s.Queue, view)
+	records, err := queue.Opened(view)
+	for _, record := range records {
+		if !slices.ContainsFunc(status.Conflicts, func(own conflicts.Entry) bool { return own.ID == record.ID }) {
+			status.QueuedElsewhere++
+		}
+	}
+	return err
 }
 
 func (w *Workspace) countUnpushed(ctx context.Context, setup workspace.Setup, s *state, status *Status) error {

@@ -20,7 +20,8 @@ const (
 	// blameDepth bounds the search for the agent whose change a clash ran into.
 	blameDepth = 200
 
-	resolvedByMerge = "merged"
+	resolvedByMerge   = "merged"
+	resolvedByJoining = "joined "
 )
 
 func (r *replay) isWaiting(change gitrepo.Change) bool {
@@ -30,7 +31,8 @@ func (r *replay) isWaiting(change gitrepo.Change) bool {
 
 // enqueue opens an entry for changes of commit that must wait together.
 func (r *replay) enqueue(commit outgoing, changes []gitrepo.Change, clashes []treemerge.Clash) error {
-	entry := queue.Entry{ID: queue.NewID(), Agent: cmp.Or(commit.Trailer(agentTrailer), r.agent), CreatedAt: r.now.UTC()}
+	entry := queue.Entry{ID: queue.NewID(), Agent: cmp.Or(commit.Trailer(agentTrailer), r.agent), CreatedAt: r.now.UTC(),
+		Workspace: r.ws.ID, Branch: text.Raw(r.setup.Branch)}
 	for _, change := range changes {
 		entry.Files = append(entry.Files, queue.File{Path: text.Raw(change.Path), Base: change.From, Mine: change.To})
 		r.waiting[change.Path] = len(r.move.Queue)
@@ -78,8 +80,6 @@ func joinCommits(entry *queue.Entry, later *queue.Commit) {
 
 // noteClashes records what an entry ran into this time.
 func (r *replay) noteClashes(entry *queue.Entry, clashes []treemerge.Clash) (err error) {
-	first := clashes[0]
-	entry.Kind, entry.Cause = first.Kind, first.Cause
 	elsewhere := map[string]string{}
 	for _, clash := range clashes {
 		for _, change := range clash.Changes {
@@ -95,7 +95,11 @@ func (r *replay) noteClashes(entry *queue.Entry, clashes []treemerge.Clash) (err
 			return err
 		}
 	}
-	entry.TheirsAgent = r.lastToChange(r.tip(), cmp.Or(first.TheirsPath, first.Changes[0].Path))
+	if len(clashes) > 0 {
+		first := clashes[0]
+		entry.Kind, entry.Cause = first.Kind, first.Cause
+		entry.TheirsAgent = r.lastToChange(r.tip(), cmp.Or(first.TheirsPath, first.Changes[0].Path))
+	}
 	return nil
 }
 
@@ -138,12 +142,19 @@ func (r *replay) advance(ctx context.Context, entry *queue.Entry, change gitrepo
 	r.touched[entry.ID] = true
 	r.move.superseded = append(r.move.superseded, gitrepo.Change{Path: change.Path, To: file.Mine})
 	if change.To == file.Theirs && file.TheirsPath == "" {
-		file.Base, file.Mine = change.To, change.To // The user took the other side, which may move on meanwhile.
+		// The user took the other side, which may move on meanwhile. Mine stays, for `conflicts undo`.
+		file.Decided = &queue.Decided{From: change.To, To: change.To}
 		return nil
 	}
-	merged, _, clash, err := r.ownMerger().Versions(ctx, change.Path, change.From, change.To, file.Mine)
-	if file.Mine = merged; clash != nil {
-		file.Mine = change.To
+	decided := file.Decided
+	file.Mine, file.Decided = change.To, nil
+	if decided == nil {
+		return nil
+	}
+	// A decision stands for as long as later saves merge into it.
+	merged, _, clash, err := r.ownMerger().Versions(ctx, change.Path, change.From, change.To, decided.To)
+	if clash == nil {
+		file.Decided = &queue.Decided{From: decided.From, To: merged}
 	}
 	return err
 }
@@ -166,54 +177,47 @@ func (r *replay) joinQueue(ctx context.Context, commit outgoing) error {
 			for _, path := range joined.Paths() {
 				r.waiting[path] = place
 			}
-			joined.ResolvedAt, joined.Resolution = r.now.UTC(), "joined "+entry.ID
+			joined.ResolvedAt, joined.Resolution, joined.ResolvedBy = r.now.UTC(), resolvedByJoining+entry.ID, r.agent
 		}
 		if err := r.advance(ctx, entry, change); err != nil {
 			return err
 		}
 	}
 	addCommit(entry, commit)
-	if entry.Kind == queue.KindStaleSave {
-		entry.Kind = "" // Committing the revert says that it was meant.
-		if err := r.restate(entry); err != nil {
+	if entry.Kind == queue.KindStaleSave { // Committing the revert says that it was meant.
+		if err := r.confirmReverts(entry); err != nil {
 			return err
 		}
 	}
-	return r.retry(ctx, entry, "")
+	if r.postponed[entry.ID] {
+		return nil
+	}
+	return r.retry(ctx, entry, "", resolvedByMerge)
 }
 
-// restate makes each waiting version a plain change to what the shared branch holds.
-func (r *replay) restate(entry *queue.Entry) (err error) {
-	for i := range entry.Files {
-		if file := &entry.Files[i]; file.Base == file.Mine {
-			if file.Base, err = r.theirs(*file); err != nil {
-				return err
-			}
+// confirmReverts makes each bare revert a plain change to what the shared branch holds.
+func (r *replay) confirmReverts(entry *queue.Entry) error {
+	for i, file := range entry.Files {
+		theirs, err := r.theirs(file)
+		if err != nil {
+			return err
+		}
+		if file.Base == file.Mine && file.Decided == nil {
+			entry.Files[i].Decided = &queue.Decided{From: theirs, To: file.Mine}
 		}
 	}
 	return nil
 }
 
-// retryQueue merges again each entry that was decided, or of which either side has changed.
+// retryQueue merges again each of this workspace's entries of which either side has changed.
 func (r *replay) retryQueue(ctx context.Context) error {
 	for i := range r.move.Queue {
 		entry := &r.move.Queue[i]
-		if !entry.Open() || entry.Scope != queue.Outgoing {
+		if !entry.Open() || entry.Scope != queue.Outgoing || entry.Detached || r.postponed[entry.ID] ||
+			(entry.Kind == queue.KindStaleSave && !r.touched[entry.ID]) || !r.mayHaveChanged(*entry) {
 			continue
 		}
-		var favor conflicts.Side
-		if decided := r.orders.decision; decided != nil && decided.id == entry.ID {
-			favor = decided.side
-		}
-		undecidedRevert := entry.Kind == queue.KindStaleSave && !r.touched[entry.ID]
-		var err error
-		switch {
-		case undecidedRevert && favor == conflicts.Mine:
-			err = r.restate(entry)
-		case favor == "" && (undecidedRevert || !r.mayHaveChanged(*entry)):
-			continue
-		}
-		if err := cmp.Or(err, r.retry(ctx, entry, favor)); err != nil {
+		if err := r.retry(ctx, entry, "", resolvedByMerge); err != nil {
 			return err
 		}
 	}
@@ -221,7 +225,7 @@ func (r *replay) retryQueue(ctx context.Context) error {
 }
 
 func (r *replay) mayHaveChanged(entry queue.Entry) bool {
-	return r.touched[entry.ID] || (entry.Kind == "file-directory" && r.onto != r.state.Upstream) ||
+	return r.touched[entry.ID] || (entry.Kind == treemerge.KindFileDirectory && r.onto != r.state.Upstream) ||
 		slices.ContainsFunc(entry.Files, func(file queue.File) bool {
 			theirs, err := r.theirs(file)
 			return err != nil || theirs != file.Theirs
@@ -229,7 +233,7 @@ func (r *replay) mayHaveChanged(entry queue.Entry) bool {
 }
 
 // retry commits an entry's work and closes it, if it now merges.
-func (r *replay) retry(ctx context.Context, entry *queue.Entry, favor conflicts.Side) error {
+func (r *replay) retry(ctx context.Context, entry *queue.Entry, favor conflicts.Side, resolution string) error {
 	merger := r.merger()
 	merger.Favor = favor
 	outcome, err := merger.Apply(ctx, r.target(), entry.Changes())
@@ -239,25 +243,39 @@ func (r *replay) retry(ctx context.Context, entry *queue.Entry, favor conflicts.
 	if delete(r.touched, entry.ID); len(outcome.Clashes) > 0 {
 		return r.noteClashes(entry, outcome.Clashes)
 	}
-	commit := r.newCommit(entry.Agent)
-	if waited := entry.Commit; waited != nil {
-		commit.Commit = gitrepo.Commit{Message: string(waited.Message), Encoding: waited.Encoding,
-			Author: gitrepo.Signature{Name: string(waited.Name), Email: string(waited.Email), When: waited.When}}
-		if len(waited.Merged) > 0 {
-			commit.Parents = append([]gitrepo.Hash{{}}, waited.Merged...)
-		}
-	}
-	entry.ResolvedAt, entry.Resolution = r.now.UTC(), cmp.Or(string(favor), resolvedByMerge)
-	for _, path := range entry.Paths() {
-		delete(r.waiting, path)
-	}
 	for _, edit := range outcome.Edits {
+		entry.Applied = append(entry.Applied, queue.File{Path: text.Raw(edit.Path), Base: edit.From, Mine: edit.To})
 		r.move.committed = append(r.move.committed, edit.Path)
+	}
+	r.close(entry, resolution)
+	return r.commit(r.waitingCommit(*entry), outcome)
+}
+
+// waitingCommit returns the commit that an entry's work goes out as.
+func (r *replay) waitingCommit(entry queue.Entry) outgoing {
+	commit, waited := r.newCommit(entry.Agent), entry.Commit
+	if waited == nil {
+		return commit
+	}
+	commit.Commit = gitrepo.Commit{Message: string(waited.Message), Encoding: waited.Encoding,
+		Author: gitrepo.Signature{Name: string(waited.Name), Email: string(waited.Email), When: waited.When}}
+	// A merge's other parents are only where it was made.
+	if merged := slices.DeleteFunc(slices.Clone(waited.Merged), func(parent gitrepo.Hash) bool { return !r.objects.Has(parent) }); len(merged) > 0 && !entry.Detached {
+		commit.Parents = append([]gitrepo.Hash{{}}, merged...)
+	}
+	return commit
+}
+
+func (r *replay) close(entry *queue.Entry, resolution string) {
+	entry.ResolvedAt, entry.Resolution, entry.ResolvedBy = r.now.UTC(), resolution, r.agent
+	for _, path := range entry.Paths() {
+		if !entry.Detached {
+			delete(r.waiting, path)
+		}
 	}
 	if !r.fresh[entry.ID] {
 		r.move.events = append(r.move.events, closedEvent(*entry))
 	}
-	return r.commit(commit, outcome)
 }
 
 // dropUncommittedEntries closes the entries of edits that are now committed. If they still clash, they are queued as outgoing work.
@@ -294,5 +312,5 @@ func queuedEvent(entry queue.Entry) events.Event {
 }
 
 func closedEvent(entry queue.Entry) events.Event {
-	return events.Event{Name: "conflict_resolved", ID: entry.ID, Paths: entry.Paths(), Rule: entry.Resolution}
+	return events.Event{Name: "conflict_resolved", ID: entry.ID, Paths: entry.Paths(), Rule: entry.Resolution, Agent: entry.ResolvedBy}
 }

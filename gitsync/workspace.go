@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"syncline/internal/events"
 	"syncline/internal/filelock"
 	"syncline/internal/gitrepo"
-	"syncline/internal/remote"
 	"syncline/internal/workspace"
 )
 
@@ -31,7 +29,6 @@ type Workspace struct {
 
 	// The rest belongs to whoever holds the workspace's lock.
 	memory memory
-	link   link
 	// reached, if set, is told each time that a pass has made something durable.
 	reached func(step)
 }
@@ -42,12 +39,9 @@ type memory struct {
 	pending  map[string]bool // paths that a later pass must look at again
 	head     gitrepo.Hash
 	index    indexView
-}
 
-// link is the open remote, kept for as long as what it was opened with holds.
-type link struct {
-	remote  *remote.Remote
-	options remote.Options
+	refusal      error // why the host last refused the queue's ledger
+	refusedUntil time.Time
 }
 
 // Open opens the workspace that holds dir. A clone that is not one yet is bound to its upstream, if dir is its top level.
@@ -63,14 +57,11 @@ func Open(ctx context.Context, dir string) (*Workspace, error) {
 func New(ws *workspace.Workspace) *Workspace { return &Workspace{ws: ws} }
 
 // Close releases connections and files.
-func (w *Workspace) Close() (err error) {
-	if w.link.remote != nil {
-		err = w.link.remote.Close()
+func (w *Workspace) Close() error {
+	if !w.owned {
+		return nil
 	}
-	if w.owned {
-		err = errors.Join(err, w.ws.Close())
-	}
-	return err
+	return w.ws.Close()
 }
 
 // Sync runs a pass. Work that is held or queued is no error: the Result lists it.
@@ -80,8 +71,10 @@ func (w *Workspace) Sync(ctx context.Context, request Request) (Result, error) {
 
 // orders are what commands other than sync ask of a pass.
 type orders struct {
-	acceptRemote bool
-	decision     *decision
+	acceptRemote   bool
+	decision       *decision
+	takeNothing    bool
+	pathsMayBeGone bool
 }
 
 func (w *Workspace) sync(ctx context.Context, request Request, orders orders) (Result, error) {
@@ -165,18 +158,4 @@ func (w *Workspace) lock(ctx context.Context) (release func(), err error) {
 		return nil, err
 	}
 	return filelock.Acquire(ctx, filepath.Join(w.ws.Dir, "pass.lock"), lockPatience)
-}
-
-// connect returns the remote, reopened if the settings or git's configuration have changed.
-func (w *Workspace) connect(ctx context.Context, options remote.Options) (*remote.Remote, error) {
-	if old := w.link; old.remote != nil {
-		if old.options.Name == options.Name && old.options.Transport == options.Transport &&
-			maps.EqualFunc(old.options.Config, options.Config, slices.Equal) {
-			return old.remote, nil
-		}
-		_ = old.remote.Close()
-	}
-	opened, err := remote.Open(ctx, w.ws.Repo, options)
-	w.link = link{opened, options}
-	return opened, err
 }

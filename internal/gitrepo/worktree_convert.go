@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -145,8 +146,18 @@ func (w *Worktree) smudge(ctx context.Context, files []Change, dir string) error
 	return err
 }
 
-// cleanBytes stores raw content as git would store it at path.
-func (w *Worktree) cleanBytes(ctx context.Context, path string, raw Hash) (Hash, error) {
+// Clean stores a blob of raw bytes as git would store them at path, in place of known.
+func (w *Worktree) Clean(ctx context.Context, path string, raw Hash, known Version) (Hash, error) {
+	conversions, err := w.conversions(ctx, []string{path})
+	if err != nil || !conversions[path].cleans(true) {
+		return raw, err
+	}
+	if !conversions[path].filtered && known.IsFile() {
+		// As in `git add`, a file that was committed with CRLF keeps it.
+		if committed, err := w.repo.Objects.ReadBlob(known.Hash); err != nil || bytes.Contains(committed, []byte("\r\n")) {
+			return raw, err
+		}
+	}
 	content, err := w.repo.Objects.ReadBlob(raw)
 	if err != nil {
 		return Hash{}, err

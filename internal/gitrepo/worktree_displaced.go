@@ -50,10 +50,7 @@ func (w *Worktree) ReadDisplaced(ctx context.Context, ticket, path string, seen 
 		reading.Hash = seen.Hash
 		return reading, nil
 	}
-	conversions, err := w.conversions(ctx, []string{path})
-	if err == nil && conversions[path].cleans(reading.hasCR) {
-		reading.Hash, err = w.cleanBytes(ctx, path, reading.Raw.Hash)
-	}
+	reading.Hash, err = w.Clean(ctx, path, reading.Raw.Hash, seen.Version)
 	return reading, err
 }
 

@@ -1,4 +1,4 @@
-// Package queue holds the stored form of queued conflicts.
+// Package queue holds the stored form of queued conflicts, in a workspace's state and on the shared ledger.
 package queue
 
 import (
@@ -41,6 +41,21 @@ type Entry struct {
 	CreatedAt   time.Time `json:"created_at"`
 	ResolvedAt  time.Time `json:"resolved_at,omitzero"`
 	Resolution  string    `json:"resolution,omitempty"`
+	ResolvedBy  string    `json:"resolved_by,omitempty"`
+	// ResolvedIn is a shared commit that has the resolution, and Applied what that changed, from Base to Mine.
+	ResolvedIn gitrepo.Hash `json:"resolved_in,omitzero"`
+	Applied    []File       `json:"applied,omitempty"`
+	// Reopened means that a resolution was undone. Only another decision closes the entry.
+	Reopened bool `json:"reopened,omitempty"`
+
+	Workspace string   `json:"workspace"`
+	Branch    text.Raw `json:"branch"`
+	// Detached means that no working file of this workspace follows the entry.
+	Detached bool `json:"detached,omitempty"`
+	// Revision counts the writes to the ledger's record, and Writer is the workspace that made the last.
+	// In a workspace's own copy, Revision is the last one that it took in.
+	Revision int    `json:"revision,omitempty"`
+	Writer   string `json:"writer,omitempty"`
 }
 
 // File is one path of an entry, in its three versions.
@@ -51,6 +66,22 @@ type File struct {
 	Theirs gitrepo.Version `json:"theirs"`
 	// TheirsPath is set when the other side renamed the file.
 	TheirsPath text.Raw `json:"theirs_path,omitempty"`
+	// Decided, once someone has settled this file, goes out in place of Mine.
+	Decided *Decided `json:"decided,omitempty"`
+}
+
+// Decided is a settled file, as a change to what the shared branch held then.
+type Decided struct {
+	From gitrepo.Version `json:"from"`
+	To   gitrepo.Version `json:"to"`
+}
+
+// Change returns the file's waiting work.
+func (f File) Change() gitrepo.Change {
+	if f.Decided != nil {
+		return gitrepo.Change{Path: string(f.Path), From: f.Decided.From, To: f.Decided.To}
+	}
+	return gitrepo.Change{Path: string(f.Path), From: f.Base, To: f.Mine}
 }
 
 // Commit is what a deliberate commit keeps while it waits.
@@ -95,12 +126,21 @@ func (e Entry) Paths() []string {
 func (e Entry) Changes() []gitrepo.Change {
 	changes := make([]gitrepo.Change, len(e.Files))
 	for i, file := range e.Files {
-		changes[i] = gitrepo.Change{Path: string(file.Path), From: file.Base, To: file.Mine}
+		changes[i] = file.Change()
 	}
 	return changes
 }
 
-// Clone returns a copy that shares nothing with e.
+// Versions lists every version that the entry names.
+func (e Entry) Versions() (versions []gitrepo.Version) {
+	for _, file := range slices.Concat(e.Files, e.Applied) {
+		work := file.Change()
+		versions = append(versions, file.Base, file.Mine, file.Theirs, work.From, work.To)
+	}
+	return versions
+}
+
+// Clone returns a copy that can be changed without changing e. A Decided is replaced, never changed.
 func (e Entry) Clone() Entry {
 	e.Files = slices.Clone(e.Files)
 	if e.Commit != nil {
@@ -113,7 +153,7 @@ func (e Entry) Clone() Entry {
 // Describe returns the entry as callers of syncline see it.
 func (e Entry) Describe() conflicts.Entry {
 	described := conflicts.Entry{ID: e.ID, Paths: e.Paths(), Kind: e.Kind, Cause: e.Cause, Agent: e.Agent, TheirsAgent: e.TheirsAgent,
-		CreatedAt: e.CreatedAt, ResolvedAt: e.ResolvedAt, Resolution: e.Resolution, Local: true}
+		CreatedAt: e.CreatedAt, ResolvedAt: e.ResolvedAt, Resolution: e.Resolution, ResolvedBy: e.ResolvedBy}
 	if e.Commit != nil {
 		described.Message = string(e.Commit.Message)
 	}

@@ -42,6 +42,7 @@ type Workspace struct {
 	CreatedRemote string
 
 	agent string
+	links links
 }
 
 // binding is what makes a work tree a workspace. The local settings can override Remote and Branch.
@@ -106,8 +107,8 @@ func open(ctx context.Context, dir string, ensureBound func(*Workspace) error) (
 	return w, nil
 }
 
-// Close releases the repository.
-func (w *Workspace) Close() error { return w.Repo.Close() }
+// Close releases the repository and its remotes.
+func (w *Workspace) Close() error { return errors.Join(w.links.close(), w.Repo.Close()) }
 
 // IsTop reports whether dir is the top of the work tree.
 func (w *Workspace) IsTop(dir string) bool {

@@ -1,0 +1,181 @@
+package gitsync
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"syncline/conflicts"
+	"syncline/internal/failure"
+	"syncline/internal/gitrepo"
+	"syncline/internal/ledger"
+	"syncline/internal/queue"
+	"syncline/internal/remote"
+	"syncline/internal/text"
+)
+
+// survey is every entry that this workspace knows of, oldest first.
+type survey struct {
+	entries []queue.Entry
+	view    *ledger.View
+	branch  text.Raw
+	tip     gitrepo.Hash // of the shared branch; zero if the remote was not reached
+	// stale says why others' entries are only as last seen.
+	stale error
+}
+
+// survey asks the remote, and takes no lock.
+func (w *Workspace) survey(ctx context.Context) (found survey, err error) {
+	setup, err := w.ws.LoadLenient()
+	if err != nil {
+		return found, err
+	}
+	config, err := w.ws.Repo.Config(ctx)
+	if err != nil {
+		return found, err
+	}
+	l, err := w.openLine(ctx, setup, config)
+	if err != nil {
+		return found, err
+	}
+	s, err := w.loadState()
+	if err != nil {
+		return found, err
+	}
+	tracked, err := w.ws.Repo.ReadRef(ctx, trackingRef(setup))
+	if err != nil {
+		return found, err
+	}
+	if found.tip, found.stale = l.fetchAll(ctx, remote.Query{Haves: []gitrepo.Hash{tracked}}); found.stale != nil && !isRemoteFailure(found.stale) {
+		return found, found.stale
+	}
+	found.view, found.branch = l.queue.view, text.Raw(setup.Branch)
+	records, damaged, err := queue.All(found.view)
+	if problem := cmp.Or(append(damaged, l.queue.problem)...); found.stale == nil && problem != nil {
+		found.stale = failure.New(failure.Refused, "the shared queue cannot be read in full: %w", problem).WithHint("%s", failure.Describe(problem).Hint)
+	}
+	found.entries = w.overlay(s.Queue, records)
+	return found, err
+}
+
+// overlay joins the workspace's entries and the ledger's. Of two copies the workspace's is newer, unless someone has decided meanwhile.
+func (w *Workspace) overlay(own, records []queue.Entry) []queue.Entry {
+	entries := slices.Clone(own)
+	for _, record := range records {
+		if i := slices.IndexFunc(own, func(e queue.Entry) bool { return e.ID == record.ID }); i < 0 {
+			entries = append(entries, record)
+		} else if record.Overtakes(own[i], w.ws.ID) {
+			entries[i] = record
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b queue.Entry) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return entries
+}
+
+func describe(entry queue.Entry, view *ledger.View) conflicts.Entry {
+	described := entry.Describe()
+	described.Local = !isShared(entry, view)
+	return described
+}
+
+func isShared(entry queue.Entry, view *ledger.View) bool {
+	if view == nil {
+		return false
+	}
+	_, found, _ := queue.Get(view, entry.ID)
+	return found
+}
+
+// describeOwn lists the open entries whose work was done in this workspace.
+func describeOwn(entries []queue.Entry, view *ledger.View) (described []conflicts.Entry) {
+	for _, entry := range entries {
+		if entry.Open() && (!entry.Detached || !isShared(entry, view)) {
+			described = append(described, describe(entry, view))
+		}
+	}
+	return described
+}
+
+// Conflicts lists every workspace's open entries, oldest first. With all it lists those resolved in the last 30 days too.
+// If the remote is unreachable or refuses, it returns the entries as last seen together with that error.
+func (w *Workspace) Conflicts(ctx context.Context, all bool) (described []conflicts.Entry, err error) {
+	found, err := w.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range found.entries {
+		if all || entry.Open() {
+			described = append(described, describe(entry, found.view))
+		}
+	}
+	return described, found.stale
+}
+
+// Conflict returns an entry, named as in Resolution.ID, with the three versions of each of its files.
+// Like Conflicts, it may return what was last seen together with an error.
+func (w *Workspace) Conflict(ctx context.Context, name string) (conflicts.Entry, []conflicts.File, error) {
+	found, entry, err := w.findEntry(ctx, name, true)
+	if err != nil {
+		return conflicts.Entry{}, nil, err
+	}
+	objects := w.ws.Repo.Objects
+	tree, err := objects.TreeOf(found.tip)
+	content := func(version gitrepo.Version) (data []byte) {
+		if version.Mode == gitrepo.Submodule {
+			return []byte("Subproject commit " + version.Hash.String() + "\n")
+		} else if version.Exists() && err == nil {
+			data, err = objects.ReadBlob(version.Hash)
+		}
+		return data
+	}
+	current := entry.Open() && entry.Scope == queue.Outgoing && !tree.IsZero() && entry.Branch == found.branch
+	var files []conflicts.File
+	for _, file := range entry.Files {
+		if current && err == nil {
+			file.Theirs, err = objects.File(tree, string(cmp.Or(file.TheirsPath, file.Path)))
+		}
+		work := gitrepo.Change{From: file.Base, To: file.Mine}
+		if entry.Open() {
+			work = file.Change()
+		}
+		files = append(files, conflicts.File{Path: string(file.Path), Base: content(work.From), Mine: content(work.To), Theirs: content(file.Theirs)})
+	}
+	return describe(entry, found.view), files, cmp.Or(err, found.stale)
+}
+
+// findEntry prefers a path to the prefix of an ID. Among a path's entries it prefers open or resolved ones, as asked.
+func (w *Workspace) findEntry(ctx context.Context, name string, open bool) (survey, queue.Entry, error) {
+	found, err := w.survey(ctx)
+	if err != nil {
+		return found, queue.Entry{}, err
+	}
+	matching := func(match func(queue.Entry) bool) []queue.Entry {
+		return slices.DeleteFunc(slices.Clone(found.entries), func(entry queue.Entry) bool { return !match(entry) })
+	}
+	opened := matching(func(e queue.Entry) bool { return e.Open() && e.File(name) != nil })
+	closed := matching(func(e queue.Entry) bool { return !e.Open() && e.File(name) != nil })
+	own := matching(func(e queue.Entry) bool { return e.Open() && e.File(name) != nil && e.Workspace == w.ws.ID })
+	switch {
+	case len(closed) > 0 && (!open || len(opened) == 0):
+		return found, slices.MaxFunc(closed, func(a, b queue.Entry) int { return a.ResolvedAt.Compare(b.ResolvedAt) }), nil
+	case len(own) > 0:
+		return found, own[0], nil
+	case len(opened) == 0 && name != "":
+		opened = matching(func(e queue.Entry) bool { return strings.HasPrefix(e.ID, name) })
+	}
+	switch {
+	case len(opened) == 1:
+		return found, opened[0], nil
+	case len(opened) > 1:
+		ids := make([]string, len(opened))
+		for i, entry := range opened {
+			ids[i] = entry.ID
+		}
+		return found, queue.Entry{}, failure.New(failure.Usage, "%s could mean any of %s", text.Line(name), strings.Join(ids, ", ")).
+			WithHint("name one by its ID; see: syncline conflicts")
+	case failure.Is(found.stale, failure.Unreachable):
+		return found, queue.Entry{}, found.stale
+	}
+	return found, queue.Entry{}, failure.New(failure.NotFound, "no conflict has the ID or path %s", text.Line(name)).WithHint("see: syncline conflicts")
+}
