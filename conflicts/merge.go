@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 
-	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
 	"syncline/internal/text"
 	"syncline/internal/textmerge"
@@ -24,7 +23,7 @@ type File struct {
 // Options adjusts a merge. The zero value settles only what is safe.
 type Options struct {
 	// Favor decides the parts that no rule settles, and only those. Both puts theirs first,
-	// prefers an edit to a deletion, and cannot settle a binary or oversized file.
+	// prefers an edit to a deletion, and cannot settle a binary or oversized file, or one key with two values.
 	Favor Side
 	// Strategy is "text", "union", "json", "jsonl", "yaml", "toml", "newest", "mine", "theirs" or "queue".
 	// If empty, the file's name decides. Favor outranks it where the sides clash.
@@ -41,47 +40,36 @@ type Result struct {
 	// and may share memory with one of the versions.
 	Content []byte
 	Settled bool
-	// Rule is "" if the sides agree or only one changed. Otherwise it is the boldest rule that was needed:
-	// "text", "keep-both", "list-items", or the favored Side.
+	// Rule is "" if the sides agree or only one changed. Otherwise it is the boldest rule that was needed.
+	// "text", "structure", "keep-both", "list-items" and "union" keep every change.
+	// "later-time", "newest" and the name of a Side may discard one.
 	Rule string
 	// Reason tells people why the file is not settled. Its line numbers are those of Mine.
 	Reason string
 }
 
-// Merge combines the changes that two sides made to a file. What git merges cleanly gets git's result.
-// Beyond that, prose, lists and logs keep both sides' insertions, and edits to neighbouring list items or table rows.
-// Binary files and files over 16 MiB are never combined. A conflict is a Result, not an error.
+// Merge combines the changes that two sides made to a file. What git merges cleanly gets git's result, unless that
+// breaks a structured file. Beyond that, JSON, JSON Lines, YAML, TOML and front matter merge by structure, and prose,
+// lists and logs keep both sides' insertions, and edits to neighbouring list items or table rows.
+// Binary files, and files over 16 MiB or 512 levels deep, are never combined. A conflict is a Result, not an error.
 func Merge(ctx context.Context, file File, options Options) (Result, error) {
-	favor, ok := favors[options.Favor]
-	if !ok {
-		return Result{}, failure.New(failure.Usage, "%q is not a side", options.Favor).WithHint("choose mine, theirs or both")
+	m, err := newMerger(file, options, gitMerge(ctx))
+	if err != nil {
+		return Result{}, err
 	}
 	switch {
 	case same(file.Mine, file.Theirs), same(file.Base, file.Theirs):
 		return Result{Content: file.Mine, Settled: true}, nil
 	case same(file.Base, file.Mine):
 		return Result{Content: file.Theirs, Settled: true}, nil
+	case options.Strategy == strategyQueue && options.Favor == "":
+		return Result{Reason: "both sides changed the file, and its merge rule is queue"}, nil
 	}
-	if reason := file.whyIndivisible(); reason != "" {
-		return file.pickWhole(options.Favor, reason), nil
-	}
-	merged, err := textmerge.Merge(textmerge.Input{
-		Path: file.Path, Base: string(file.Base), Mine: string(file.Mine), Theirs: string(file.Theirs),
-		BothAdded: file.Base == nil, Favor: favor,
-	}, gitMerge(ctx))
-	switch {
-	case err != nil:
+	result, err := m.merge()
+	if err != nil {
 		return Result{}, fmt.Errorf("merge %s: %w", text.Line(file.Path), err)
-	case merged.Reason != "":
-		return Result{Reason: merged.Reason}, nil
-	case merged.Rule == textmerge.Favored:
-		return Result{Content: []byte(merged.Text), Settled: true, Rule: string(options.Favor)}, nil
 	}
-	return Result{Content: []byte(merged.Text), Settled: true, Rule: merged.Rule.String()}, nil
-}
-
-var favors = map[Side]textmerge.Favor{
-	"": textmerge.Neither, Mine: textmerge.Mine, Theirs: textmerge.Theirs, Both: textmerge.Both,
+	return result, nil
 }
 
 func gitMerge(ctx context.Context) textmerge.Git {
@@ -106,14 +94,4 @@ func (f File) whyIndivisible() string {
 		return "both sides changed a binary file"
 	}
 	return ""
-}
-
-func (f File) pickWhole(favor Side, reason string) Result {
-	switch {
-	case favor == Mine, favor == Both && f.Theirs == nil:
-		return Result{Content: f.Mine, Settled: true, Rule: string(favor)}
-	case favor == Theirs, favor == Both && f.Mine == nil:
-		return Result{Content: f.Theirs, Settled: true, Rule: string(favor)}
-	}
-	return Result{Reason: reason}
 }

@@ -124,7 +124,7 @@ func TestNeighbours(t *testing.T) {
 	check(t, "", []example{
 		{"far apart", "a.go", "a;b;c;", "A;b;c;", "a;b;C;", "A;b;C;", "text"},
 		{"list items", "a.md", "- [ ] a;- [ ] b;", "- [x] a;- [ ] b;", "- [ ] a;- [x] b;", "- [x] a;- [x] b;", "list-items"},
-		{"items in code", "a.yml", "- a;- b;", "- A;- b;", "- a;- B;", queued, ""},
+		{"items in code", "a.py", "- a;- b;", "- A;- b;", "- a;- B;", queued, ""},
 		{"deleted item", "a.md", "1. one;2. two;", "2. two;", "1. one;2. two!;", "2. two!;", "list-items"},
 		{"deleted parent", "a.md", "- a;  - b;", "  - b;", "- a;  - B;", queued, ""},
 		{"table rows", "a.md", "|a|1|;|b|1|;", "|a|2|;|b|1|;", "|a|1|;|b|3|;", "|a|2|;|b|3|;", "list-items"},

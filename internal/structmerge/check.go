@@ -41,11 +41,11 @@ func eachDuplicate(n *Node, path digest, idKey string, found func(place digest))
 }
 
 func nameOf(parent *Node, e Entry, idKey string) (name digest, ok bool) {
-	if parent.Kind == Map {
+	if parent.Kind == Map || e.Key != "" {
 		return textDigest(e.Key), true
 	}
 	if id := e.Value.scalar(idKey); id != nil {
-		return id.digest(), true
+		return mix(textDigest(idKey), id.digest()), true
 	}
 	if parent.Value == recordsTag {
 		return e.Value.digest(), true

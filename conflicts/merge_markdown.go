@@ -1,0 +1,52 @@
+package conflicts
+
+import (
+	"slices"
+
+	"syncline/internal/frontmatter"
+	"syncline/internal/structmerge"
+	"syncline/internal/text"
+	"syncline/internal/textmerge"
+)
+
+// mergeMarkdown merges front matter by structure, and the body as prose.
+func (m *merger) mergeMarkdown(in textmerge.Input) (Result, error) {
+	if frontmatter.Split(in.Mine).Format == frontmatter.None && frontmatter.Split(in.Theirs).Format == frontmatter.None {
+		return m.mergeText(in)
+	}
+	structured := m.structured(structmerge.ParseFrontMatter, in)
+	versions, err := structmerge.Read(structured)
+	if err != nil {
+		return m.pickWhole("front matter: " + text.Line(err.Error())), nil
+	}
+	if result, err := m.withoutStructure(in, versions); err != nil || result.Settled {
+		return result, err
+	}
+	var body Result
+	out := structmerge.MergeFrontMatter(structured, func(base, mine, theirs string) (merged, reason string) {
+		bodies := in
+		bodies.Base, bodies.Mine, bodies.Theirs = base, mine, theirs
+		body, err = m.mergeText(bodies)
+		return string(body.Content), body.Reason
+	})
+	switch {
+	case err != nil || body.Reason != "":
+		return body, err
+	case out.Reason == "":
+		return settledAs(out.Text, bolder(body.Rule, m.structureRule(out.Rule))), nil
+	}
+	return m.fallBackToText(in, out, func(merged string) bool { return !versions.SidesParse() || versions.Sound(merged) })
+}
+
+// rulesByCaution lists the rules that keep every change, then the one that drops a time. Any other is bolder still.
+var rulesByCaution = []string{
+	textmerge.Text.String(), structmerge.Structure.String(), textmerge.KeepBoth.String(), textmerge.ListItems.String(),
+	strategyUnion, string(Both), structmerge.LaterTime.String(),
+}
+
+func bolder(a, b string) string {
+	if i, j := slices.Index(rulesByCaution, a), slices.Index(rulesByCaution, b); i < 0 || (j >= 0 && i > j) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,70 @@
+package conflicts
+
+import (
+	"syncline/internal/structmerge"
+	"syncline/internal/text"
+	"syncline/internal/textmerge"
+)
+
+// mergeStructured tries git, then the structure, then the text. No result may break what both sides kept whole.
+func (m *merger) mergeStructured(in textmerge.Input) (Result, error) {
+	versions, err := structmerge.Read(m.structured(parsers[m.format], in))
+	if err != nil {
+		return m.pickWhole(text.Line(err.Error())), nil
+	}
+	if result, err := m.withoutStructure(in, versions); err != nil || result.Settled {
+		return result, err
+	}
+	out := versions.Merge()
+	if out.Reason == "" {
+		return settledAs(out.Text, m.structureRule(out.Rule)), nil
+	}
+	// A union of JSON Lines is whole lines, and asks for both versions of a record.
+	anyResult := (!versions.SidesParse() && m.options.Favor != Both) || (m.union && m.format == formatJSONLines)
+	return m.fallBackToText(in, out, func(merged string) bool { return anyResult || versions.Sound(merged) })
+}
+
+// fallBackToText follows a merge by structure that failed. A clash is final, unless both sides are to be kept.
+func (m *merger) fallBackToText(in textmerge.Input, failed structmerge.Output, sound func(string) bool) (Result, error) {
+	if !failed.Unparsed && m.favor != Both {
+		return Result{Reason: failed.Reason}, nil
+	}
+	result, err := m.mergeText(in)
+	switch {
+	case err != nil, result.Settled && sound(string(result.Content)):
+		return result, err
+	case result.Settled:
+		return Result{Reason: failed.Reason + "; merged as text, it would not parse or would hold a duplicate"}, nil
+	}
+	return Result{Reason: failed.Reason + "; as text, " + result.Reason}, nil
+}
+
+// withoutStructure takes the newest version, if that is the strategy, or else git's result, if it is clean and sound.
+func (m *merger) withoutStructure(in textmerge.Input, versions *structmerge.Versions) (Result, error) {
+	switch newest := versions.Newest(); {
+	case !m.wantsNewest():
+	case newest == structmerge.Mine:
+		return settledAs(in.Mine, strategyNewest), nil
+	case newest == structmerge.Theirs:
+		return settledAs(in.Theirs, strategyNewest), nil
+	}
+	merged, clean, err := textmerge.Clean(in, m.git)
+	if err != nil || !clean || (versions.SidesParse() && !versions.Sound(merged)) {
+		return Result{}, err
+	}
+	return settledAs(merged, textmerge.Text.String()), nil
+}
+
+func (m *merger) structured(parser structmerge.Parser, in textmerge.Input) structmerge.Input {
+	return structmerge.Input{Parse: parser, Base: in.Base, Mine: in.Mine, Theirs: in.Theirs, Favor: in.Favor,
+		Key: m.options.Key, TimeField: m.options.TimeField, NewestRecord: m.wantsNewest()}
+}
+
+func (m *merger) wantsNewest() bool { return m.options.Strategy == strategyNewest && m.favor == "" }
+
+func (m *merger) structureRule(rule structmerge.Rule) string {
+	if rule == structmerge.Favored {
+		return m.favorRule()
+	}
+	return rule.String()
+}
