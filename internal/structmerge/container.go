@@ -1,7 +1,6 @@
 package structmerge
 
 import (
-	"bytes"
 	"strings"
 )
 
@@ -115,18 +114,28 @@ func (m *merger) item(x *match, look look, comma bool) (sum digest, tail string)
 	was, ours, others := x.in[base], x.in[mine], x.in[theirs]
 	var beforeComma string
 	if ours == nil || others == nil {
-		only, start := x.latest(), len(m.out)
+		only := x.latest()
+		start := len(m.out) + len(only.lead)
 		m.write(only.lead, only.head, only.value.text())
-		if from, to, ok := look.shift(x); ok {
-			m.out = append(m.out[:start], bytes.ReplaceAll(m.out[start:], []byte(from), []byte(to))...)
-		}
+		m.reindent(start, look, x, x.onlySide())
 		sum, beforeComma, tail = only.value.digest(), only.beforeComma, only.tail
 	} else {
 		if was == nil {
 			was = &item{}
 		}
 		m.write(m.trivia(was.lead, ours.lead, others.lead), m.head(was, ours, others))
-		sum = m.value([3]value{was.value, ours.value, others.value})
+		values, start := [3]value{was.value, ours.value, others.value}, len(m.out)
+		outer, differ := m.indentsLikeMine, look.indents[mine] != look.indents[theirs]
+		if differ {
+			m.indentsLikeMine = look.indent == look.indents[mine]
+		}
+		sum = m.value(values)
+		m.indentsLikeMine = outer
+		if differ {
+			if side, whole := (&merger{favor: m.favor}).wholeSide(values); whole {
+				m.reindent(start, look, x, side)
+			}
+		}
 		beforeComma, tail = m.trivia(was.beforeComma, ours.beforeComma, others.beforeComma), m.trivia(was.tail, ours.tail, others.tail)
 	}
 	m.write(beforeComma)
@@ -135,6 +144,13 @@ func (m *merger) item(x *match, look look, comma bool) (sum digest, tail string)
 	}
 	m.write(tail)
 	return sum, tail
+}
+
+// reindent fits what was copied from one side, from start on, to the merged container.
+func (m *merger) reindent(start int, look look, x *match, side int) {
+	if from, to, ok := look.shift(side); ok && !x.in[side].value.Rigid {
+		m.out = append(m.out[:start], reindented(string(m.out[start:]), from, to)...)
+	}
 }
 
 var quotes = strings.NewReplacer(`"`, "", "'", "")

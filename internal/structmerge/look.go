@@ -19,12 +19,12 @@ func (m *merger) lookOf(c *[3]container) look {
 	from := [3]int{base, mine, theirs}
 	if len(c[base].items) == 0 {
 		from[base] = mine
-		if len(c[mine].items) == 0 {
+		if len(c[mine].items) == 0 || m.indentsLikeMine && len(c[theirs].items) > 0 {
 			from[base] = theirs
 		}
 	}
 	var l look
-	var firstGaps, leads [3]string
+	var firstGaps [3]string
 	var finalCommas [3]bool
 	for side := range from {
 		if len(c[side].items) == 0 {
@@ -34,17 +34,17 @@ func (m *merger) lookOf(c *[3]container) look {
 		if len(shown.items) == 0 {
 			return l
 		}
-		firstGaps[side], leads[side], finalCommas[side] = shown.items[0].gap, shown.items[0].lead, shown.finalComma
+		firstGaps[side], finalCommas[side] = shown.items[0].gap, shown.finalComma
 		l.indents[side], l.indented[side] = shown.indent()
 	}
 	l.firstGap = changed(firstGaps[base], firstGaps[mine], firstGaps[theirs])
 	l.finalComma = changed(finalCommas[base], finalCommas[mine], finalCommas[theirs])
 	l.indent = changed(l.indents[base], l.indents[mine], l.indents[theirs])
-	if from == [3]int{base, mine, theirs} && leads[base] == leads[mine] && leads[base] == leads[theirs] {
-		l.header = leads[base]
-		for side := range c {
-			c[side].items[0].lead = ""
-		}
+	l.reindentLeads(c)
+	lead := func(side int) *string { return &c[from[side]].items[0].lead }
+	if from[mine] == mine && from[theirs] == theirs && *lead(base) == *lead(mine) && *lead(base) == *lead(theirs) {
+		l.header = *lead(base)
+		*lead(base), *lead(mine), *lead(theirs) = "", "", ""
 	}
 	if changed(l.indented[base], l.indented[mine], l.indented[theirs]) {
 		l.usualGap = m.newline + l.indent
@@ -52,6 +52,30 @@ func (m *merger) lookOf(c *[3]container) look {
 		l.usualGap = inlineGap(c)
 	}
 	return l
+}
+
+// reindentLeads fits the comments above items to the merged container: each ends with its item's indentation.
+func (l look) reindentLeads(c *[3]container) {
+	for side := range c {
+		if from, to, ok := l.shift(side); ok {
+			for i := range c[side].items {
+				c[side].items[i].lead = reindented(c[side].items[i].lead, from, to)
+			}
+		}
+	}
+}
+
+// reindented leaves blank lines blank.
+func reindented(text, from, to string) string {
+	lines := strings.Split(text, from)
+	for i, line := range lines[1:] {
+		if strings.HasPrefix(line, "\n") || strings.HasPrefix(line, "\r") || line == "" && i+2 < len(lines) {
+			lines[i+1] = "\n" + line
+		} else {
+			lines[i+1] = to + line
+		}
+	}
+	return strings.Join(lines, "")
 }
 
 func inlineGap(c *[3]container) string {
@@ -75,21 +99,19 @@ func (l look) gapBefore(x *match) string {
 		gaps[side] = l.usualGap
 		if it != nil && !it.first {
 			gaps[side] = it.gap
+			if from, to, ok := l.shift(side); ok && strings.HasSuffix(it.gap, from) {
+				gaps[side] = strings.TrimSuffix(it.gap, from) + to
+			}
 		}
 	}
 	if x.has(mine) && x.has(theirs) {
 		return changed(gaps[base], gaps[mine], gaps[theirs])
 	}
-	gap := gaps[x.onlySide()]
-	if from, to, ok := l.shift(x); ok && strings.HasSuffix(gap, from) {
-		return strings.TrimSuffix(gap, from) + to
-	}
-	return gap
+	return gaps[x.onlySide()]
 }
 
 // shift says how to reindent one side's item, if the other side reindented the container.
-func (l look) shift(x *match) (from, to string, ok bool) {
-	side := x.onlySide()
+func (l look) shift(side int) (from, to string, ok bool) {
 	return "\n" + l.indents[side], "\n" + l.indent, l.indented[mine] && l.indented[theirs] && l.indents[side] != l.indent
 }
 

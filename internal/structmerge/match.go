@@ -41,7 +41,7 @@ func matchItems(versions *[3]container, idKey string) (lists [3][]*match) {
 		var after *match
 		for i := range c.items {
 			id := identify(c.Kind, &c.items[i], idKey, shared)
-			if id.unnamed || c.Kind == Map {
+			if id.unnamed || c.Kind == Map || id.key != "" {
 				repeats[id]++
 				id.repeat = repeats[id] - 1
 			}
@@ -61,7 +61,7 @@ func matchItems(versions *[3]container, idKey string) (lists [3][]*match) {
 }
 
 func identify(kind Kind, it *item, idKey string, shared map[digest]bool) identity {
-	if kind == Map {
+	if kind == Map || it.key != "" {
 		return identity{key: it.key}
 	}
 	if id := it.value.scalar(idKey); id != nil && !shared[id.digest()] {

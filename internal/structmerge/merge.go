@@ -80,6 +80,7 @@ func Read(in Input) (*Versions, error) {
 		}
 		v.roots[side] = root
 	}
+	v.alignDocuments()
 	return v, nil
 }
 

@@ -56,13 +56,15 @@ type Node struct {
 	// Value is a scalar's meaning, such as a string without its quotes. On a container it is a tag, if there is one.
 	Value   string
 	Entries []Entry
+	// Rigid marks a value that reindenting would change. It spreads to the containers around it.
+	Rigid bool
 
 	sum digest // cached by digest
 }
 
 // Entry is a key with its value, or an item of a sequence.
 type Entry struct {
-	// Key is the decoded key in a Map.
+	// Key is the decoded key in a Map. In a Seq it is empty, or else identifies the item.
 	Key string
 	// Start is the offset of the key, dash or table header, or else of the value.
 	Start int

@@ -89,8 +89,10 @@ func cutHeader(trivia string) (header, rest string) {
 // indent returns what starts the line of an entry, if the entries have lines of their own.
 func (c container) indent() (string, bool) {
 	for _, it := range c.items[:min(len(c.items), 2)] {
-		if i := strings.LastIndexByte(it.gap, '\n'); i >= 0 {
-			return it.gap[i+1:], true
+		before := it.gap + it.lead // a comment may be indented unlike its entry
+		if i := strings.LastIndexByte(before, '\n'); i >= 0 {
+			space, _ := cutSpace(before[i+1:])
+			return space, true
 		}
 	}
 	if len(c.items) == 0 || c.Layout == Commas {
@@ -127,7 +129,7 @@ func fit(src string, n *Node, depth int) error {
 		if e.Start < at || e.Value.Start < e.Start {
 			return errPositions
 		}
-		at = e.Value.End
+		at, n.Rigid = e.Value.End, n.Rigid || e.Value.Rigid
 	}
 	switch {
 	case n.Layout == Commas && at >= n.End:

@@ -16,6 +16,7 @@ type merger struct {
 	idKey, timeField string
 	newestRecord     bool
 	newline          string
+	indentsLikeMine  bool // the enclosing container took mine's indentation, so one that both added must too
 
 	out     []byte
 	path    []*match
