@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"syncline/conflicts"
 	"syncline/internal/gitrepo"
+	"syncline/internal/structmerge"
 	"syncline/internal/text"
 	"syncline/internal/textmerge"
 )
@@ -68,31 +70,27 @@ func (r *Rules) runDriver(ctx context.Context, repo *gitrepo.Repo, driver gitrep
 func faultIn(merged []byte, file conflicts.File) string {
 	blank := func(content []byte) bool { return len(bytes.TrimSpace(content)) == 0 }
 	switch {
-	case GainsMarkers(merged, file.Mine, file.Theirs):
+	case textmerge.AddsMarkers([][]byte{file.Mine, file.Theirs}, merged):
 		return "left conflict markers"
 	case blank(merged) && !blank(file.Mine) && !blank(file.Theirs):
 		return "left the file empty"
+	case breaks(merged, file):
+		return "broke the file: it no longer parses, or has a key or record twice"
 	}
 	return ""
 }
 
-// GainsMarkers reports whether content has a line that opens or closes a conflict, and that none of its sources has.
-func GainsMarkers(content []byte, sources ...[]byte) bool {
-	gained := markersIn(content)
-	for _, source := range sources {
-		for line := range markersIn(source) {
-			delete(gained, line)
-		}
-	}
-	return len(gained) > 0
+var parsersByExtension = map[string]structmerge.Parser{
+	".json": structmerge.ParseJSON, ".jsonc": structmerge.ParseJSON, ".jsonl": structmerge.ParseJSONLines, ".ndjson": structmerge.ParseJSONLines,
+	".yaml": structmerge.ParseYAML, ".yml": structmerge.ParseYAML, ".toml": structmerge.ParseTOML,
 }
 
-func markersIn(content []byte) map[string]bool {
-	found := map[string]bool{}
-	for line := range bytes.Lines(content) {
-		if bytes.HasPrefix(line, []byte("<<<<<<<")) || bytes.HasPrefix(line, []byte(">>>>>>>")) {
-			found[strings.TrimRight(string(line), "\r\n")] = true
-		}
+// breaks reports whether merged has lost a structure that both sides had.
+func breaks(merged []byte, file conflicts.File) bool {
+	parser := parsersByExtension[strings.ToLower(path.Ext(file.Path))]
+	if parser == nil {
+		return false
 	}
-	return found
+	versions, err := structmerge.Read(structmerge.Input{Parse: parser, Mine: string(file.Mine), Theirs: string(file.Theirs)})
+	return err == nil && versions.SidesParse() && !versions.Sound(string(merged))
 }
