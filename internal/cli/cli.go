@@ -87,7 +87,7 @@ people edit them. The only server is the git remote that you already have.`,
 	flags.BoolVar(&inv.json, "json", false, "print one JSON object, also on failure")
 	flags.StringVar(&inv.caller.Agent, "agent", "", "act as `NAME` (default: $SYNCLINE_AGENT, else the workspace's own name)")
 
-	addGroup(root, "Sync:", newInit(inv), newSync(inv), newStatus(inv), newConflicts(inv), newPause(inv), newResume(inv), newLog(inv))
+	addGroup(root, "Sync:", newInit(inv), newSync(inv), newStatus(inv), newConflicts(inv), newMergeFile(inv), newPause(inv), newResume(inv), newLog(inv))
 	addGroup(root, "Daemon:", newStart(inv), newStop(inv), newRun(inv))
 	root.AddCommand(newConfig(inv), newDemo(inv), newVersion(inv))
 	addCompletion(root)
