@@ -128,7 +128,7 @@ func newSettler(in Input) *settler {
 		return keys
 	})
 	return &settler{kind: kindOf(in.Path), favor: in.Favor, inBase: func(key string) bool { return baseLines()[key] },
-		blocks: codeBlocks{frontMatterAhead: hasFrontMatter(in.Base)}}
+		blocks: codeBlocks{frontMatterAhead: slices.ContainsFunc([]string{in.Base, in.Mine, in.Theirs}, hasFrontMatter)}}
 }
 
 func settle(in Input, regions []region) Output {
