@@ -13,16 +13,30 @@ import (
 // recordsTag marks the root of JSON Lines, where equal lines are one record.
 const recordsTag = "records"
 
+// maxJSONValues bounds memory: a value may take two bytes in a file, and takes hundreds in a merge.
+const maxJSONValues = 2_000_000
+
+var errTooManyValues = fmt.Errorf("over %d values: %w", maxJSONValues, ErrLimit)
+
 // ParseJSON reads JSON, with comments and trailing commas.
 func ParseJSON(src string) (*Node, error) {
 	if strings.Trim(src, whiteSpace) == "" {
 		return &Node{Kind: Map, Layout: Lines}, nil
+	}
+	if err := new(jsonSize).add(src); err != nil {
+		return nil, err
 	}
 	return parseJSONAt(src, 0, len(src))
 }
 
 // ParseJSONLines reads one JSON value from each line that is not blank.
 func ParseJSONLines(src string) (*Node, error) {
+	var size jsonSize
+	for line := range strings.Lines(src) {
+		if err := size.add(line); err != nil {
+			return nil, err
+		}
+	}
 	root := &Node{Kind: Seq, Layout: Lines, Value: recordsTag}
 	end, number := 0, 0
 	for line := range strings.Lines(src) {
@@ -31,9 +45,7 @@ func ParseJSONLines(src string) (*Node, error) {
 			continue
 		}
 		record, err := parseJSONAt(src, end-len(line), end)
-		if errors.Is(err, ErrLimit) {
-			return nil, err
-		} else if err != nil {
+		if err != nil {
 			_, cause, _ := strings.Cut(err.Error(), ": ") // the parser counts lines from this one
 			return nil, fmt.Errorf("line %d: %s", number, cause)
 		}
@@ -43,9 +55,6 @@ func ParseJSONLines(src string) (*Node, error) {
 }
 
 func parseJSONAt(src string, start, end int) (*Node, error) {
-	if jsonTooDeep(src[start:end]) {
-		return nil, errTooDeep
-	}
 	parsed, err := hujson.Parse([]byte(src[start:end]))
 	if err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
@@ -53,21 +62,27 @@ func parseJSONAt(src string, start, end int) (*Node, error) {
 	return jsonNode(src, start, &parsed), nil
 }
 
-// jsonTooDeep runs before the parser, which recurses without a limit.
-func jsonTooDeep(src string) bool {
+// jsonSize checks the limits before the parser runs, as that recurses without any.
+type jsonSize struct{ values int }
+
+func (s *jsonSize) add(src string) error {
 	depth := 0
+	s.values++
 	for i := 0; i < len(src) && depth <= MaxDepth; i++ {
 		switch src[i] {
 		case '[', '{':
 			depth++
+			s.values++
+		case ',':
+			s.values++
 		case ']', '}':
 			depth--
 		case '/':
-			n := commentLength(src[i:])
-			if n == 0 {
-				return false // the parser stops here too
+			if n := commentLength(src[i:]); n > 0 {
+				i += n - 1
+			} else {
+				i = len(src) // the parser stops here too
 			}
-			i += n - 1
 		case '"':
 			for i++; i < len(src) && src[i] != '"'; i++ {
 				if src[i] == '\\' {
@@ -76,7 +91,13 @@ func jsonTooDeep(src string) bool {
 			}
 		}
 	}
-	return depth > MaxDepth
+	switch {
+	case depth > MaxDepth:
+		return errTooDeep
+	case s.values > maxJSONValues:
+		return errTooManyValues
+	}
+	return nil
 }
 
 func jsonNode(src string, offset int, v *hujson.Value) *Node {

@@ -166,7 +166,7 @@ func TestJSONLines(t *testing.T) {
 	assert.Contains(t, Merge(Input{Parse: ParseJSONLines, Mine: "1\n{\n", Theirs: "2\n"}).Reason, "mine does not parse: line 2")
 }
 
-func TestJSONDepth(t *testing.T) {
+func TestJSONLimits(t *testing.T) {
 	t.Parallel()
 	nest := func(depth int, inner string) string {
 		return strings.Repeat(`{"[":`, depth-1) + inner + strings.Repeat("}", depth-1)
@@ -176,6 +176,10 @@ func TestJSONDepth(t *testing.T) {
 	_, err := ParseJSON(nest(MaxDepth+1, "[]"))
 	require.ErrorIs(t, err, ErrLimit)
 	_, err = ParseJSONLines(strings.Repeat("[", 10<<20))
+	require.ErrorIs(t, err, ErrLimit)
+	_, err = ParseJSON("[" + strings.Repeat("1,", maxJSONValues) + "]")
+	require.ErrorIs(t, err, ErrLimit)
+	_, err = ParseJSONLines(strings.Repeat("1\n", maxJSONValues+1))
 	require.ErrorIs(t, err, ErrLimit)
 }
 
