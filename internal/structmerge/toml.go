@@ -1,13 +1,13 @@
 package structmerge
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
@@ -23,18 +23,11 @@ type tomlSection struct {
 
 // ParseTOML gives the file as it is written, since a table's parts may lie anywhere: [a.b] and a dotted key are
 // each one entry. Only the items of an array of tables hold their subtables. Entries that clash, such as a.b = 1
-// and [a], are caught when the library decodes the result.
+// and [a], are caught when the result is parsed.
 func ParseTOML(src string) (*Node, error) {
-	root, sections, readErr := readTOML(src)
-	if errors.Is(readErr, ErrLimit) {
-		return nil, readErr
-	}
-	var decoded map[string]any
-	if err := toml.Unmarshal([]byte(src), &decoded); err != nil {
-		return nil, tomlError(err)
-	}
-	if readErr != nil {
-		return nil, readErr
+	root, sections, err := readTOML(src)
+	if err != nil {
+		return nil, err
 	}
 	nester := tomlNester{rest: sections, items: map[string]int{}, runs: map[string]int{}, ids: map[tomlItem]*Node{}}
 	if err := nester.fill(root, nil); err != nil {
@@ -46,13 +39,18 @@ func ParseTOML(src string) (*Node, error) {
 	return root, nil
 }
 
-func tomlError(err error) error {
-	message := strings.TrimPrefix(err.Error(), "toml: ")
-	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := located.Position()
-		return fmt.Errorf("line %d: %s", line, message)
+func tomlError(parser *unstable.Parser) error {
+	err, ok := errors.AsType[*unstable.ParserError](parser.Error())
+	switch {
+	case !ok:
+		return parser.Error()
+	case strings.Contains(err.Message, "levels deep"):
+		return errTOMLDepth
 	}
-	return errors.New(message)
+	// The highlight is a slice of the data, so their capacities tell where it starts.
+	data := parser.Data()
+	before := data[:min(max(cap(data)-cap(err.Highlight), 0), len(data))]
+	return fmt.Errorf("line %d: %s", 1+bytes.Count(before, []byte("\n")), err.Message)
 }
 
 // readTOML returns the keys above the first header, and the sections.
@@ -61,11 +59,12 @@ func readTOML(src string) (*Node, []tomlSection, error) {
 	parser.Reset([]byte(src))
 	var sections []tomlSection
 	root := &Node{Kind: Map, Layout: Lines}
-	table, depth := root, 1
+	top := &tomlScope{}
+	table, scope, depth := root, top, 1
 	for parser.NextExpression() {
 		expr := parser.Expression()
 		if expr.Kind == unstable.KeyValue {
-			entry, err := tomlPair(src, expr, depth)
+			entry, err := tomlPair(src, expr, scope, depth)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -77,12 +76,15 @@ func readTOML(src string) (*Node, []tomlSection, error) {
 		if table, depth = section.body, 1+len(section.path); depth > MaxDepth {
 			return nil, nil, errTOMLDepth
 		}
+		origin := byHeader
+		if section.isItem {
+			origin = byItemHeader
+		}
+		if scope = top.define(section.path, origin); scope == nil {
+			return nil, nil, tomlRedefined(src, section.start, section.path)
+		}
 	}
-	err := parser.Error()
-	if err != nil && strings.Contains(err.Error(), "levels deep") {
-		err = errTOMLDepth
-	}
-	return root, sections, err
+	return root, sections, tomlError(&parser)
 }
 
 func tomlHeader(src string, expr *unstable.Node) tomlSection {

@@ -1,9 +1,12 @@
 package structmerge
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/pelletier/go-toml/v2"
 	"github.com/stretchr/testify/require"
 )
 
@@ -37,6 +40,23 @@ func TestTOMLLimits(t *testing.T) {
 	for _, src := range []string{nested(MaxDepth), nested(20_000), dotted + " = 1", "[" + dotted + "]"} {
 		_, err := ParseTOML(src)
 		require.ErrorIs(t, err, ErrLimit)
+	}
+}
+
+func TestTOMLDefinitionsAgreeWithTheLibrary(t *testing.T) {
+	t.Parallel()
+	r := rand.New(rand.NewPCG(1, 0))
+	shapes := []string{"[%s]\n", "[%s]\n", "[[%s]]\n", "%s = 1\n", "%s = {b = 1}\n", "%s = [{}]\n", "a = {a.b = 1, %s = 1}\n"}
+	keys := []string{"a", "b", "'a'", "a.a", "a.b", "b.a", "a.b.a", "a.a.b", `"a.b"`}
+	for range 20_000 {
+		src := ""
+		for range 2 + r.IntN(4) {
+			src += fmt.Sprintf(shapes[r.IntN(len(shapes))], keys[r.IntN(len(keys))])
+		}
+		var decoded map[string]any
+		want := toml.Unmarshal([]byte(src), &decoded)
+		_, got := ParseTOML(src)
+		require.Equal(t, want == nil, got == nil, "%s\nlibrary: %v\nours: %v", src, want, got)
 	}
 }
 

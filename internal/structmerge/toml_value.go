@@ -7,10 +7,13 @@ import (
 )
 
 // tomlPair locates a key and its value, in a table at the given depth.
-func tomlPair(src string, pair *unstable.Node, depth int) (Entry, error) {
+func tomlPair(src string, pair *unstable.Node, scope *tomlScope, depth int) (Entry, error) {
 	path, start, end := tomlKey(pair)
 	if depth += len(path) - 1; depth > MaxDepth {
 		return Entry{}, errTOMLDepth
+	}
+	if scope.define(path, byValue) == nil {
+		return Entry{}, tomlRedefined(src, start, path)
 	}
 	value, err := tomlValue(src, pair.Value(), tomlNext(src, end), depth+1)
 	return Entry{Key: strings.Join(path, "."), Start: start, Value: value}, err
@@ -40,12 +43,12 @@ func tomlContainer(src string, value *unstable.Node, n *Node, depth int) (*Node,
 	if depth > MaxDepth {
 		return nil, errTOMLDepth
 	}
-	next := tomlNext(src, n.Start+1)
+	next, scope := tomlNext(src, n.Start+1), &tomlScope{}
 	for it := value.Children(); it.Next(); {
 		var err error
 		entry := Entry{Start: next}
 		if n.Kind == Map {
-			entry, err = tomlPair(src, it.Node(), depth)
+			entry, err = tomlPair(src, it.Node(), scope, depth)
 		} else {
 			entry.Value, err = tomlValue(src, it.Node(), next, depth+1)
 		}
