@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"syncline/conflicts"
-	"syncline/gitsync"
-	"syncline/internal/control"
 	"syncline/internal/failure"
 	"syncline/internal/text"
 )
@@ -24,59 +22,96 @@ type Conflict struct {
 	CreatedAt   time.Time  `json:"created_at"`
 	ResolvedAt  time.Time  `json:"resolved_at,omitzero"`
 	Resolution  string     `json:"resolution,omitempty"`
+	ResolvedBy  string     `json:"resolved_by,omitempty"`
 	Local       bool       `json:"local"`
 }
 
 func newConflict(e conflicts.Entry) Conflict {
 	return Conflict{
 		ID: e.ID, Paths: rawPaths(e.Paths), Kind: e.Kind, Cause: e.Cause, Agent: e.Agent, TheirsAgent: e.TheirsAgent,
-		Message: e.Message, CreatedAt: e.CreatedAt.UTC(), ResolvedAt: e.ResolvedAt.UTC(), Resolution: e.Resolution, Local: e.Local,
+		Message: e.Message, CreatedAt: e.CreatedAt.UTC(), ResolvedAt: e.ResolvedAt.UTC(), Resolution: e.Resolution,
+		ResolvedBy: e.ResolvedBy, Local: e.Local,
 	}
 }
 
-// Conflicts lists the open entries, or all.
-func (a *App) Conflicts(ctx context.Context, all bool) ([]Conflict, error) {
-	entries, err := a.engine.Conflicts(ctx, all)
-	return convert(entries, newConflict), err
+// Conflicts lists the open entries of every workspace, or all. Without the remote it lists those last seen, and warns.
+func (a *App) Conflicts(ctx context.Context, all bool) (entries []Conflict, warnings []string, err error) {
+	found, err := a.engine.Conflicts(ctx, all)
+	warnings, err = tolerateOffline(ctx, err)
+	return convert(found, newConflict), warnings, err
+}
+
+func tolerateOffline(ctx context.Context, err error) (warnings []string, _ error) {
+	if ctx.Err() == nil && (failure.Is(err, failure.Unreachable) || failure.Is(err, failure.Refused)) {
+		return []string{"this is the queue as last seen: " + err.Error()}, nil
+	}
+	return []string{}, err
+}
+
+// Detail is an entry with the versions of its files.
+type Detail struct {
+	Conflict
+	Files    []conflicts.File
+	Warnings []string
 }
 
 // Conflict finds an entry by its ID, a unique prefix of it, or a path from the caller's directory or from the top.
-func (a *App) Conflict(ctx context.Context, name string) (Conflict, []conflicts.File, error) {
-	if name == "" {
-		// It is a prefix of every ID, and most likely a script's unset variable.
-		return Conflict{}, nil, failure.New(failure.Usage, "the ID is empty").WithHint("list the entries with: syncline conflicts")
+// A path other than "" keeps only that one of its files.
+func (a *App) Conflict(ctx context.Context, name, path string) (Detail, error) {
+	entry, files, err := a.findConflict(ctx, name)
+	if entry.ID == "" {
+		return Detail{}, err
 	}
-	if path, err := a.treePath(name); err == nil && path != name {
-		if entry, files, err := a.engine.Conflict(ctx, path); !failure.Is(err, failure.NotFound) {
-			return newConflict(entry), files, err
+	detail := Detail{Conflict: newConflict(entry), Files: files}
+	if detail.Warnings, err = tolerateOffline(ctx, err); err != nil || path == "" {
+		return detail, err
+	}
+	for _, candidate := range a.readings(path) {
+		if i := slices.IndexFunc(files, func(file conflicts.File) bool { return file.Path == candidate }); i >= 0 {
+			detail.Files = files[i : i+1]
+			return detail, nil
 		}
 	}
-	entry, files, err := a.engine.Conflict(ctx, name)
-	return newConflict(entry), files, err
+	return detail, failure.New(failure.NotFound, "conflict %s has no file %s", text.Line(entry.ID), text.Line(path)).
+		WithHint("see its files with: syncline conflicts show %s", text.Arg(entry.ID))
 }
 
-// Resolved is the outcome of a resolution, and of the pass that published it.
-type Resolved struct {
-	ID    string         `json:"id"`
-	Paths []text.Raw     `json:"paths"`
-	Side  conflicts.Side `json:"resolution"`
-	SyncReport
-}
-
-// Settled reports whether the entry's own paths got through, whatever else is held or queued.
-func (r Resolved) Settled() bool {
-	own := func(path text.Raw) bool { return slices.Contains(r.Paths, path) }
-	return !slices.ContainsFunc(r.Held, func(held Held) bool { return own(held.Path) }) &&
-		!slices.ContainsFunc(r.Conflicts, func(open Conflict) bool { return slices.ContainsFunc(open.Paths, own) })
-}
-
-// Resolve picks a side in the clashing parts of an entry, and publishes the result.
-func (a *App) Resolve(ctx context.Context, name string, side conflicts.Side) (Resolved, error) {
-	entry, _, err := a.Conflict(ctx, name)
-	if err != nil {
-		return Resolved{}, err
+func (a *App) findConflict(ctx context.Context, name string) (entry conflicts.Entry, files []conflicts.File, err error) {
+	if name == "" {
+		// It is a prefix of every ID, and most likely a script's unset variable.
+		return entry, nil, failure.New(failure.Usage, "the ID is empty").WithHint("list the entries with: syncline conflicts")
 	}
-	defer control.Wake(a.Workspace)
-	result, err := a.engine.Resolve(ctx, gitsync.Resolution{ID: entry.ID, Agent: a.Agent, Side: side})
-	return Resolved{ID: entry.ID, Paths: entry.Paths, Side: side, SyncReport: NewSyncReport(result)}, err
+	for _, candidate := range a.readings(name) {
+		if entry, files, err = a.engine.Conflict(ctx, candidate); entry.ID != "" {
+			break
+		}
+	}
+	return entry, files, err
+}
+
+// readings returns what a name may stand for: a path from the caller's directory, or else itself.
+func (a *App) readings(name string) []string {
+	if path, err := a.treePath(name); err == nil && path != name {
+		return []string{path, name}
+	}
+	return []string{name}
+}
+
+// Version returns the exact bytes of "base", "mine" or "theirs" of the only file.
+func (d Detail) Version(side string) (path string, content []byte, err error) {
+	if len(d.Files) != 1 {
+		return "", nil, d.needsPath()
+	}
+	file := d.Files[0]
+	content = map[string][]byte{"base": file.Base, "mine": file.Mine, "theirs": file.Theirs}[side]
+	if content == nil {
+		err = failure.New(failure.NotFound, "%s does not have %s", side, text.Line(file.Path)).
+			WithHint("see what each side did with: syncline conflicts show %s", text.Arg(d.ID))
+	}
+	return file.Path, content, err
+}
+
+func (d Detail) needsPath() error {
+	return failure.New(failure.Usage, "conflict %s has %s", text.Line(d.ID), text.Count(len(d.Files), "file")).
+		WithHint("name one with --path; see them with: syncline conflicts show %s", text.Arg(d.ID))
 }

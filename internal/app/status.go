@@ -10,24 +10,25 @@ import (
 
 // Status is what a workspace knows without the network.
 type Status struct {
-	State         gitsync.State `json:"state"`
-	Reason        string        `json:"reason"`
-	Hint          string        `json:"hint"`
-	Agent         string        `json:"agent"`
-	LocalBranch   string        `json:"local_branch"`
-	Remote        string        `json:"remote"`
-	Branch        string        `json:"branch"`
-	Commit        string        `json:"commit"`
-	Head          string        `json:"head"`
-	Daemon        Daemon        `json:"daemon"`
-	Unpushed      int           `json:"unpushed"`
-	UnpushedSince time.Time     `json:"unpushed_since,omitzero"`
-	LastSync      time.Time     `json:"last_sync,omitzero"`
-	Held          []Held        `json:"held"`
-	Lagging       []text.Raw    `json:"lagging"`
-	Conflicts     []Conflict    `json:"conflicts"`
-	Claims        []struct{}    `json:"claims"` // empty: no command takes a claim
-	Warnings      []string      `json:"warnings"`
+	State           gitsync.State `json:"state"`
+	Reason          string        `json:"reason"`
+	Hint            string        `json:"hint"`
+	Agent           string        `json:"agent"`
+	LocalBranch     string        `json:"local_branch"`
+	Remote          string        `json:"remote"`
+	Branch          string        `json:"branch"`
+	Commit          string        `json:"commit"`
+	Head            string        `json:"head"`
+	Daemon          Daemon        `json:"daemon"`
+	Unpushed        int           `json:"unpushed"`
+	UnpushedSince   time.Time     `json:"unpushed_since,omitzero"`
+	LastSync        time.Time     `json:"last_sync,omitzero"`
+	Held            []Held        `json:"held"`
+	Lagging         []text.Raw    `json:"lagging"`
+	Conflicts       []Conflict    `json:"conflicts"`
+	QueuedElsewhere int           `json:"queued_elsewhere"` // other workspaces' open entries, as last seen
+	Claims          []struct{}    `json:"claims"`           // empty: no command takes a claim
+	Warnings        []string      `json:"warnings"`
 }
 
 // Status changes nothing.
@@ -45,6 +46,6 @@ func (a *App) Status(ctx context.Context) (Status, error) {
 		LocalBranch: setup.LocalBranch, Remote: setup.Remote, Branch: setup.Branch, Commit: setup.Commit,
 		Unpushed: status.Unpushed, UnpushedSince: status.UnpushedSince.UTC(), LastSync: status.LastSync.UTC(),
 		Held: convert(status.Held, newHeld), Lagging: rawPaths(status.Lagging), Conflicts: convert(status.Conflicts, newConflict),
-		Claims: []struct{}{}, Warnings: append([]string{}, status.Warnings...),
+		QueuedElsewhere: status.QueuedElsewhere, Claims: []struct{}{}, Warnings: append([]string{}, status.Warnings...),
 	}, nil
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"syncline/conflicts"
 	"syncline/internal/app"
 	"syncline/internal/text"
 )
@@ -19,11 +18,13 @@ func newConflicts(inv *invocation) *cobra.Command {
 	cmd.Use, cmd.Short, cmd.Args = "conflicts", "List, show and resolve queued changes", cobra.NoArgs
 	cmd.Long = `A change that clashes with the shared branch is queued while all else flows. The
 shared branch keeps their version and your working file keeps yours, with no
-markers. "Mine" is always the queued change, and "theirs" the shared branch's.`
+markers. "Mine" is always the queued change, and "theirs" the shared branch's.
+The queue is kept on the remote, so any clone can resolve any entry. One marked
+"local" is known only to this workspace.`
 	cmd.Example = `  syncline conflicts
   syncline conflicts show plan.md
   syncline conflicts resolve plan.md --mine`
-	cmd.AddCommand(newConflictsList(inv), newConflictsShow(inv), newConflictsResolve(inv))
+	cmd.AddCommand(newConflictsList(inv), newConflictsShow(inv), newConflictsResolve(inv), newConflictsUndo(inv), newConflictsContinue(inv))
 	return cmd
 }
 
@@ -33,7 +34,7 @@ func newConflictsList(inv *invocation) *cobra.Command {
 	var options listOptions
 	cmd := &cobra.Command{
 		Use:     "list",
-		Short:   "List the open entries",
+		Short:   "List the open entries of every workspace",
 		Example: `  syncline conflicts list --all --json`,
 		Args:    noArgs,
 		RunE:    inv.inWorkspace(func(ctx context.Context, a *app.App, _ []string) error { return runConflictsList(ctx, inv, a, options) }),
@@ -43,13 +44,15 @@ func newConflictsList(inv *invocation) *cobra.Command {
 }
 
 func runConflictsList(ctx context.Context, inv *invocation, a *app.App, options listOptions) error {
-	entries, err := a.Conflicts(ctx, options.all)
+	entries, warnings, err := a.Conflicts(ctx, options.all)
+	inv.warn(warnings)
 	if err != nil {
 		return err
 	}
 	inv.result(struct {
 		Conflicts []app.Conflict `json:"conflicts"`
-	}{entries}, func() { inv.printConflicts(entries) })
+		Warnings  []string       `json:"warnings"`
+	}{entries, warnings}, func() { inv.printConflicts(entries) })
 	return nil
 }
 
@@ -64,7 +67,10 @@ func (p *printer) printConflicts(entries []app.Conflict) {
 	for _, c := range entries {
 		state := "queued " + ago(c.CreatedAt)
 		if !c.ResolvedAt.IsZero() {
-			state = "resolved: " + c.Resolution
+			state = "resolved: " + resolvedHow(c)
+		}
+		if c.Local {
+			state += " (local)"
 		}
 		for _, cell := range []string{c.ID, c.Kind, c.Agent, c.TheirsAgent, state} {
 			_, _ = fmt.Fprintf(table, "%s\t", text.Line(cell))
@@ -76,51 +82,24 @@ func (p *printer) printConflicts(entries []app.Conflict) {
 	p.line("To see one, run: syncline conflicts show ID")
 }
 
-type resolveOptions struct{ mine, theirs bool }
-
-func newConflictsResolve(inv *invocation) *cobra.Command {
-	var options resolveOptions
-	cmd := &cobra.Command{
-		Use:   "resolve ID --mine|--theirs",
-		Short: "Pick a side, and publish the result",
-		Long: `Pick a side in the clashing parts of an entry, and publish the result. Both
-sides' other edits are kept. An ID may be a unique prefix, or the path.`,
-		Example: `  syncline conflicts resolve plan.md --mine
-  syncline conflicts resolve 3fa9 --theirs`,
-		Args: cobra.MatchAll(oneEntry, func(*cobra.Command, []string) error {
-			if options.mine == options.theirs {
-				return errors.New("give either --mine or --theirs")
+// notEmpty refuses a flag with an empty value, which is most likely a script's unset variable.
+func notEmpty(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, _ []string) error {
+		for _, name := range names {
+			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+				return fmt.Errorf("--%s is empty", name)
 			}
-			return nil
-		}),
-		RunE: inv.inWorkspace(func(ctx context.Context, a *app.App, args []string) error {
-			return runConflictsResolve(ctx, inv, a, args[0], options)
-		}),
+		}
+		return nil
 	}
-	cmd.Flags().BoolVar(&options.mine, "mine", false, "the queued change wins where the two clash")
-	cmd.Flags().BoolVar(&options.theirs, "theirs", false, "the shared branch wins where the two clash")
-	return cmd
 }
 
-func runConflictsResolve(ctx context.Context, inv *invocation, a *app.App, name string, options resolveOptions) error {
-	side := conflicts.Theirs
-	if options.mine {
-		side = conflicts.Mine
+// resolvedHow says how an entry was resolved, and by whom.
+func resolvedHow(c app.Conflict) string {
+	if c.ResolvedBy == "" {
+		return c.Resolution
 	}
-	resolved, err := a.Resolve(ctx, name, side)
-	inv.warn(resolved.Warnings)
-	if err != nil {
-		return err
-	}
-	inv.result(resolved, func() {
-		inv.line("resolved %s with %s", somePaths(resolved.Paths), side)
-		inv.printSteps(resolved.SyncReport, false)
-		inv.printProblems(resolved.Held, resolved.Conflicts)
-	})
-	if !resolved.Settled() {
-		return errUnsettled
-	}
-	return nil
+	return c.Resolution + ", by " + c.ResolvedBy
 }
 
 func oneEntry(_ *cobra.Command, args []string) error {

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -17,7 +19,8 @@ import (
 
 type showReport struct {
 	app.Conflict
-	Files []versionsReport `json:"files"`
+	Files    []versionsReport `json:"files"`
+	Warnings []string         `json:"warnings"`
 }
 
 // versionsReport has null for a side that lacks the file.
@@ -28,31 +31,68 @@ type versionsReport struct {
 	Theirs *text.Raw `json:"theirs"`
 }
 
+type showOptions struct{ side, path string }
+
 func newConflictsShow(inv *invocation) *cobra.Command {
-	return &cobra.Command{
+	var options showOptions
+	cmd := &cobra.Command{
 		Use:   "show ID",
 		Short: "Show what each side changed",
-		Long: `Show what each side changed, as two diffs from their common base. With --json,
-print all three versions. An ID may be a unique prefix, or the path.`,
+		Long: `Show what each side changed, as two diffs from their common base. With --side,
+print the exact bytes of one version; with --json alone, all three versions.
+An ID may be a unique prefix, or the path.`,
 		Example: `  syncline conflicts show plan.md
-  syncline conflicts show 3fa9 --json`,
-		Args: oneEntry,
+  syncline conflicts show 3fa9 --side mine --path logo.png > /tmp/logo.png`,
+		Args: cobra.MatchAll(oneEntry, notEmpty("side", "path"), func(*cobra.Command, []string) error {
+			if !slices.Contains([]string{"", "base", "mine", "theirs"}, options.side) {
+				return errors.New("--side must be base, mine or theirs")
+			}
+			return nil
+		}),
 		RunE: inv.inWorkspace(func(ctx context.Context, a *app.App, args []string) error {
-			return runConflictsShow(ctx, inv, a, args[0])
+			return runConflictsShow(ctx, inv, a, args[0], options)
 		}),
 	}
+	cmd.Flags().StringVar(&options.side, "side", "", "print one `SIDE` as it is: base, mine or theirs")
+	cmd.Flags().StringVar(&options.path, "path", "", "show only this `PATH` of the entry")
+	return cmd
 }
 
-func runConflictsShow(ctx context.Context, inv *invocation, a *app.App, name string) error {
-	entry, files, err := a.Conflict(ctx, name)
+func runConflictsShow(ctx context.Context, inv *invocation, a *app.App, name string, options showOptions) error {
+	detail, err := a.Conflict(ctx, name, options.path)
+	inv.warn(detail.Warnings)
 	if err != nil {
 		return err
 	}
-	report := showReport{Conflict: entry, Files: make([]versionsReport, len(files))}
-	for i, file := range files {
+	if options.side != "" {
+		return inv.printVersion(detail, options.side)
+	}
+	report := showReport{Conflict: detail.Conflict, Files: make([]versionsReport, len(detail.Files)), Warnings: detail.Warnings}
+	for i, file := range detail.Files {
 		report.Files[i] = versionsReport{text.Raw(file.Path), orNull(file.Base), orNull(file.Mine), orNull(file.Theirs)}
 	}
-	inv.result(report, func() { inv.printConflict(entry, files) })
+	inv.result(report, func() { inv.printConflict(detail.Conflict, detail.Files) })
+	return nil
+}
+
+func (p *printer) printVersion(detail app.Detail, side string) error {
+	path, content, err := detail.Version(side)
+	if err != nil {
+		return err
+	}
+	p.result(struct {
+		ID       string   `json:"id"`
+		Path     text.Raw `json:"path"`
+		Side     string   `json:"side"`
+		Content  text.Raw `json:"content"`
+		Warnings []string `json:"warnings"`
+	}{detail.ID, text.Raw(path), side, text.Raw(content), detail.Warnings}, func() {
+		if p.outIsTerminal {
+			p.line("%s", strings.TrimSuffix(text.Block(string(content)), "\n")) // Another's bytes must not drive the terminal.
+		} else {
+			p.write(string(content))
+		}
+	})
 	return nil
 }
 
@@ -73,19 +113,15 @@ func (p *printer) printConflict(entry app.Conflict, files []conflicts.File) {
 		p.printChange(file.Path, conflicts.Theirs, entry.TheirsAgent, file.Base, file.Theirs)
 	}
 	if entry.ResolvedAt.IsZero() {
-		p.line("\nTo settle it, run: syncline conflicts resolve %s --mine (or --theirs)", text.Arg(entry.ID))
+		p.line("\nTo settle it, run: syncline conflicts resolve %s --mine (or --theirs, --both, --edit)", text.Arg(entry.ID))
 	} else {
-		p.line("\nResolved %s: %s", ago(entry.ResolvedAt), text.Line(entry.Resolution))
+		p.line("\nResolved %s: %s", ago(entry.ResolvedAt), text.Line(resolvedHow(entry)))
 	}
 }
 
 func (p *printer) printChange(path string, side conflicts.Side, agent string, base, changed []byte) {
-	who := string(side)
-	if agent != "" {
-		who += " (" + text.Line(agent) + ")"
-	}
 	verb, detailed := describeChange(base, changed)
-	p.line("\n%s %s %s", p.paint(cyan, who), verb, text.Line(path))
+	p.line("\n%s %s %s", p.paint(cyan, app.SideLabel(side, agent)), verb, text.Line(path))
 	if !detailed {
 		return
 	}

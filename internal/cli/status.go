@@ -72,6 +72,9 @@ func (p *printer) printStatus(s app.Status) {
 	if len(s.Lagging) > 0 {
 		row("lagging", "%s", somePaths(s.Lagging))
 	}
+	if s.QueuedElsewhere > 0 {
+		row("elsewhere", "%s queued by other workspaces; run: syncline conflicts", text.Count(s.QueuedElsewhere, "conflict"))
+	}
 	p.printProblems(s.Held, s.Conflicts)
 }
 

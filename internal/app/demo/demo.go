@@ -180,7 +180,7 @@ func (c clone) queued(ctx context.Context) int {
 		return -1
 	}
 	defer a.Close()
-	entries, err := a.Conflicts(ctx, false)
+	entries, _, err := a.Conflicts(ctx, false)
 	if err != nil {
 		return -1
 	}
