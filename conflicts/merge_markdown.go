@@ -1,11 +1,11 @@
 package conflicts
 
 import (
+	"fmt"
 	"slices"
 
 	"syncline/internal/frontmatter"
 	"syncline/internal/structmerge"
-	"syncline/internal/text"
 	"syncline/internal/textmerge"
 )
 
@@ -17,7 +17,7 @@ func (m *merger) mergeMarkdown(in textmerge.Input) (Result, error) {
 	structured := m.structured(structmerge.ParseFrontMatter, in)
 	versions, err := structmerge.Read(structured)
 	if err != nil {
-		return m.pickWhole("front matter: " + text.Line(err.Error())), nil
+		return m.pastLimit(fmt.Errorf("front matter: %w", err)), nil
 	}
 	if result, err := m.withoutStructure(in, versions); err != nil || result.Settled {
 		return result, err

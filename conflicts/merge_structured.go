@@ -10,7 +10,7 @@ import (
 func (m *merger) mergeStructured(in textmerge.Input) (Result, error) {
 	versions, err := structmerge.Read(m.structured(parsers[m.format], in))
 	if err != nil {
-		return m.pickWhole(text.Line(err.Error())), nil
+		return m.pastLimit(err), nil
 	}
 	if result, err := m.withoutStructure(in, versions); err != nil || result.Settled {
 		return result, err
@@ -68,3 +68,6 @@ func (m *merger) structureRule(rule structmerge.Rule) string {
 	}
 	return rule.String()
 }
+
+// pastLimit treats a file that is too intricate to read like one that is too large.
+func (m *merger) pastLimit(cause error) Result { return m.pickWhole(text.Line(cause.Error())) }
