@@ -129,7 +129,7 @@ func (s stopped) wasMovedAside(file gitrepo.Unmerged) bool {
 		return false
 	}
 	for _, tree := range []gitrepo.Hash{s.Head.Tree, s.Replaying.Tree} {
-		if real, err := s.repo.Objects.File(tree, file.Path); err == nil && real.Exists() {
+		if committed, err := s.repo.Objects.File(tree, file.Path); err == nil && committed.Exists() {
 			return false
 		}
 	}

@@ -1,10 +1,13 @@
 package treemerge_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -154,19 +157,18 @@ func TestADriverMayNotBreakAStructuredFile(t *testing.T) {
 }
 
 func TestADriverThatHangsIsKilledWithItsChildren(t *testing.T) {
-	r := newRuled(t, "merge_timeout = '300ms'", "* merge=d", `(trap '' TERM; exec sleep 60 >held) >/dev/null 2>&1 & wait`)
+	r := newRuled(t, "merge_timeout = '300ms'", "* merge=d", `(trap '' TERM; exec sleep 20 >held) >/dev/null 2>&1 & wait`)
 	held := filepath.Join(r.repo.Root, "held")
 	require.NoError(t, gitrepo.Command(t.Context(), "", "mkfifo", held).Run())
-	closed := make(chan error, 1)
-	go func() { _, err := os.ReadFile(held); closed <- err }()
+	pipe, err := os.OpenFile(held, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	require.NoError(t, err)
+	defer pipe.Close()
 	_, how := r.appends("a")
 	require.Contains(t, how, "took longer than merge_timeout (300ms)")
-	select {
-	case err := <-closed:
-		require.NoError(t, err)
-	case <-time.After(30 * time.Second):
-		t.Fatal("the driver's child lives on")
-	}
+	require.Eventually(t, func() bool {
+		_, err := pipe.Read(make([]byte, 1))
+		return errors.Is(err, io.EOF)
+	}, 10*time.Second, 10*time.Millisecond, "the driver's child still holds the pipe")
 	for _, path := range []string{"b", "c", "d"} {
 		_, how = r.appends(path)
 	}
