@@ -1,7 +1,6 @@
 package conflicts
 
 import (
-	"fmt"
 	"slices"
 
 	"syncline/internal/frontmatter"
@@ -17,7 +16,7 @@ func (m *merger) mergeMarkdown(in textmerge.Input) (Result, error) {
 	structured := m.structured(structmerge.ParseFrontMatter, in)
 	versions, err := structmerge.Read(structured)
 	if err != nil {
-		return m.pastLimit(fmt.Errorf("front matter: %w", err)), nil
+		return m.pastLimit(err), nil
 	}
 	if result, err := m.withoutStructure(in, versions); err != nil || result.Settled {
 		return result, err
