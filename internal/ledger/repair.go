@@ -32,7 +32,7 @@ func (l *Ledger) Repair(ctx context.Context) (Repaired, error) {
 	defer release()
 	for attempt := 0; ; attempt++ {
 		repaired, err := l.repairOnce(ctx)
-		if !errors.Is(err, remote.ErrLostRace) || attempt == raceAttempts {
+		if !errors.Is(err, remote.ErrLostRace) || attempt == stuckAttempts {
 			return repaired, err
 		}
 		pause(ctx, attempt)

@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	lockPatience    = 2 * time.Minute
-	raceAttempts    = 100
+	lockPatience = 2 * time.Minute
+	raceAttempts = 100
+	// So many lost races with no winner mean that the host hides the ref from pushes, or keeps it locked.
+	stuckAttempts   = 9
 	unclearAttempts = 4
 	shortestWait    = 5 * time.Millisecond
 	longestWait     = time.Second
@@ -40,6 +42,8 @@ func (l *Ledger) Update(ctx context.Context, decide func(*Tx) error) (*View, err
 	}
 	// The push proves a cached view fresh, which spares a round trip.
 	fetch, mayCut := view.Tip.IsZero() || l.remote == nil, true
+	var lostAt gitrepo.Hash
+	stuck := 0
 	for attempt := range raceAttempts {
 		if fetch {
 			if view, err = l.Read(ctx); err != nil {
@@ -66,8 +70,15 @@ func (l *Ledger) Update(ctx context.Context, decide func(*Tx) error) (*View, err
 				return landed, err
 			}
 		}
-		if landed, err := l.publish(ctx, update); !errors.Is(err, remote.ErrLostRace) {
+		landed, err := l.publish(ctx, update)
+		if !errors.Is(err, remote.ErrLostRace) {
 			return landed, err
+		}
+		if view.Tip != lostAt {
+			lostAt, stuck = view.Tip, 0
+		}
+		if stuck++; stuck == stuckAttempts {
+			return nil, l.explainRefusal(failure.New(failure.Refused, "nobody else changes it, yet every push fails (%s)", err.Error()))
 		}
 		if fresh {
 			pause(ctx, attempt)

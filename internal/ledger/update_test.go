@@ -147,6 +147,17 @@ func TestARefusedRefNamesTheSettings(t *testing.T) {
 	assert.Regexp(t, "ledger_prefix.*ledger_remote", failure.Describe(err).Hint)
 }
 
+func TestARefThatIsHiddenLaterIsRefusedToo(t *testing.T) {
+	t.Parallel()
+	origin := newOrigin(t)
+	a := join(t, origin)
+	a.bump("k")
+	origin.Git("config", "receive.hideRefs", "refs/syncline")
+	_, err := a.Update(t.Context(), increment("k"))
+	require.True(t, failure.Is(err, failure.Refused), err)
+	require.NotErrorIs(t, err, remote.ErrLostRace)
+}
+
 func TestPrepareAndObserveMoveTheCacheOnlyForward(t *testing.T) {
 	t.Parallel()
 	a := join(t, newOrigin(t))
