@@ -1,6 +1,7 @@
 package conflicts
 
 import (
+	"fmt"
 	"slices"
 
 	"syncline/internal/frontmatter"
@@ -16,21 +17,22 @@ func (m *merger) mergeMarkdown(in textmerge.Input) (Result, error) {
 	structured := m.structured(structmerge.ParseFrontMatter, in)
 	versions, err := structmerge.Read(structured)
 	if err != nil {
-		return m.pastLimit(err), nil
+		return m.pastLimit(fmt.Errorf("front matter: %w", err)), nil
 	}
 	if result, err := m.withoutStructure(in, versions); err != nil || result.Settled {
 		return result, err
 	}
 	var body Result
+	var bodyErr error
 	out := structmerge.MergeFrontMatter(structured, func(base, mine, theirs string) (merged, reason string) {
 		bodies := in
 		bodies.Base, bodies.Mine, bodies.Theirs = base, mine, theirs
-		body, err = m.mergeText(bodies)
+		body, bodyErr = m.mergeText(bodies)
 		return string(body.Content), body.Reason
 	})
 	switch {
-	case err != nil || body.Reason != "":
-		return body, err
+	case bodyErr != nil || body.Reason != "":
+		return body, bodyErr
 	case out.Reason == "":
 		return settledAs(out.Text, bolder(body.Rule, m.structureRule(out.Rule))), nil
 	}
