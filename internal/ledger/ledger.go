@@ -124,8 +124,10 @@ func (l *Ledger) remember(ctx context.Context, view *View) (err error) {
 		if readErr != nil || current.Tip == view.Tip || current.Sequence > view.Sequence {
 			return readErr
 		}
-		if l.checkContinues(view, current) != nil {
+		if err = l.checkContinues(view, current); errors.Is(err, ErrBroken) {
 			return nil // The next read judges the remote against current.
+		} else if err != nil {
+			return err
 		}
 		if err = l.moveCache(ctx, current.Tip, view.Tip); err == nil {
 			return nil
