@@ -2,8 +2,6 @@ package conflicts
 
 import (
 	"cmp"
-	"path"
-	"strings"
 
 	"syncline/internal/failure"
 	"syncline/internal/structmerge"
@@ -18,17 +16,7 @@ const (
 	strategyQueue  = "queue"
 )
 
-const formatJSONLines = "jsonl"
-
 var (
-	parsers = map[string]structmerge.Parser{
-		"json": structmerge.ParseJSON, formatJSONLines: structmerge.ParseJSONLines,
-		"yaml": structmerge.ParseYAML, "toml": structmerge.ParseTOML,
-	}
-	formatsByExtension = map[string]string{
-		".json": "json", ".jsonc": "json", ".jsonl": formatJSONLines, ".ndjson": formatJSONLines,
-		".yaml": "yaml", ".yml": "yaml", ".toml": "toml",
-	}
 	favors = map[Side]textmerge.Favor{
 		"": textmerge.Neither, Mine: textmerge.Mine, Theirs: textmerge.Theirs, Both: textmerge.Both,
 	}
@@ -39,7 +27,7 @@ type merger struct {
 	file    File
 	options Options
 	git     textmerge.Git
-	format  string // a key of parsers, or ""
+	format  string // as structmerge names it, or ""
 	favor   Side   // from the options, or else from the strategy
 	union   bool   // the favor is Both because the strategy says so
 }
@@ -49,7 +37,7 @@ func newMerger(file File, options Options, git textmerge.Git) (*merger, error) {
 		return nil, failure.New(failure.Usage, "%q is not a side", options.Favor).WithHint("choose mine, theirs or both")
 	}
 	m := &merger{file: file, options: options, git: git, favor: options.Favor,
-		format: formatsByExtension[strings.ToLower(path.Ext(file.Path))]}
+		format: structmerge.FormatOf(file.Path)}
 	switch strategy := options.Strategy; strategy {
 	case "", strategyNewest, strategyQueue:
 	case strategyText:
@@ -59,7 +47,7 @@ func newMerger(file File, options Options, git textmerge.Git) (*merger, error) {
 	case string(Mine), string(Theirs):
 		m.favor = cmp.Or(m.favor, Side(strategy))
 	default:
-		if parsers[strategy] == nil {
+		if structmerge.ParserOf(strategy) == nil {
 			return nil, failure.New(failure.Usage, "%q is not a merge strategy", strategy).
 				WithHint("choose text, union, json, jsonl, yaml, toml, newest, mine, theirs or queue")
 		}

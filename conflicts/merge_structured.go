@@ -8,7 +8,7 @@ import (
 
 // mergeStructured tries git, then the structure, then the text. No result may break what both sides kept whole.
 func (m *merger) mergeStructured(in textmerge.Input) (Result, error) {
-	versions, err := structmerge.Read(m.structured(parsers[m.format], in))
+	versions, err := structmerge.Read(m.structured(structmerge.ParserOf(m.format), in))
 	if err != nil {
 		return m.pastLimit(err), nil
 	}
@@ -20,7 +20,7 @@ func (m *merger) mergeStructured(in textmerge.Input) (Result, error) {
 		return settledAs(out.Text, m.structureRule(out.Rule)), nil
 	}
 	// A union of JSON Lines is whole lines, and asks for both versions of a record.
-	anyResult := (!versions.SidesParse() && m.options.Favor != Both) || (m.union && m.format == formatJSONLines)
+	anyResult := (!versions.SidesParse() && m.options.Favor != Both) || (m.union && m.format == structmerge.JSONLines)
 	return m.fallBackToText(in, out, func(merged string) bool { return anyResult || versions.Sound(merged) })
 }
 

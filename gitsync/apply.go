@@ -232,7 +232,7 @@ func (p *pass) writeIndex(ctx context.Context, index *gitrepo.LockedIndex, plann
 	for _, change := range planned.changes {
 		if gitrepo.SafePath(change.Path, change.To.Mode) && !slices.Contains(blocked, change.Path) {
 			_, lags := p.state.Lags[change.Path]
-			edit.Paths[change.Path] = !lags && change.To.Mode != gitrepo.Submodule
+			edit.Paths[change.Path] = !lags && change.To.IsBlob()
 		}
 	}
 	if len(edit.Paths) == 0 {

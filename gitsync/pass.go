@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -15,13 +14,6 @@ import (
 	"syncline/internal/gitrepo"
 	"syncline/internal/remote"
 	"syncline/internal/workspace"
-)
-
-const (
-	maxAttempts = 100
-	// An unattended pass gives up sooner: meanwhile nothing is being pulled, and the daemon will be back.
-	maxUnattendedAttempts = 8
-	longestBackoff        = 5 * time.Second
 )
 
 // step names a point after which a crash leaves something new on disk or on the remote.
@@ -78,6 +70,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	// The caller's deadline bounds the network. What it leaves is still committed here.
 	local := context.WithoutCancel(ctx)
+	var last race
 	for attempt := 1; ; attempt++ {
 		started := time.Now()
 		remoteErr := p.fetch(ctx, attempt == 1 && p.request.NoFetch)
@@ -96,10 +89,13 @@ func (p *pass) run(ctx context.Context) error {
 			remoteErr = p.publish(ctx, planned)
 		}
 		if errors.Is(remoteErr, remote.ErrLostRace) {
-			if p.backOff(ctx, attempt, time.Since(started)) {
+			if last = last.next(p.onto, p.queue.view.Tip); last.unexplained == maxUnexplainedLosses {
+				remoteErr = stuckRef(remoteErr)
+			} else if p.backOff(ctx, attempt, time.Since(started)) {
 				continue
+			} else {
+				remoteErr = p.giveUpRace()
 			}
-			remoteErr = p.giveUpRace()
 		}
 		if remoteErr != nil && !p.goesOnAfter(remoteErr) && !planned.Published {
 			return cmp.Or(p.abandon(planned), remoteErr)
@@ -118,29 +114,6 @@ func (p *pass) goesOnAfter(err error) bool {
 
 func isRemoteFailure(err error) bool {
 	return failure.Is(err, failure.Unreachable) || failure.Is(err, failure.Refused)
-}
-
-// backOff waits a random while that grows with the losses and with what an attempt costs, and reports whether to try again.
-func (p *pass) backOff(ctx context.Context, attempt int, cost time.Duration) bool {
-	if attempt >= maxAttempts || (p.request.Unattended && attempt >= maxUnattendedAttempts) {
-		return false
-	}
-	wait := rand.N(min(cost*time.Duration(min(attempt-1, 4)), longestBackoff) + time.Millisecond)
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
-}
-
-func (p *pass) giveUpRace() error {
-	if p.request.Unattended {
-		p.comeBack(time.Now())
-		return nil
-	}
-	return failure.New(failure.Unreachable, "others kept pushing first; your work is committed, but only here").
-		WithHint("run: syncline sync")
 }
 
 func (p *pass) close() {

@@ -365,3 +365,10 @@ func TestTextStaysTextInCommits(t *testing.T) {
 	a.syncWith(Request{Agent: "writer", Message: "Fix\r\n\r\nRefs: 12\r\n"})
 	require.Equal(t, "Refs: 12\nSyncline-Agent: writer\n", trailers())
 }
+
+func TestAStuckLockOnTheRemoteIsNoLostRace(t *testing.T) {
+	remote, a, _ := pair(t, files{"a": "a\n"})
+	remote.Write("refs/heads/main.lock", "")
+	a.Write("a", "2\n")
+	require.Contains(t, a.fails(failure.Refused, Request{}).Hint, ".lock")
+}

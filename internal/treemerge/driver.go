@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"strings"
 
 	"syncline/conflicts"
 	"syncline/internal/gitrepo"
@@ -80,14 +78,9 @@ func faultIn(merged []byte, file conflicts.File) string {
 	return ""
 }
 
-var parsersByExtension = map[string]structmerge.Parser{
-	".json": structmerge.ParseJSON, ".jsonc": structmerge.ParseJSON, ".jsonl": structmerge.ParseJSONLines, ".ndjson": structmerge.ParseJSONLines,
-	".yaml": structmerge.ParseYAML, ".yml": structmerge.ParseYAML, ".toml": structmerge.ParseTOML,
-}
-
 // breaks reports whether merged has lost a structure that both sides had.
 func breaks(merged []byte, file conflicts.File) bool {
-	parser := parsersByExtension[strings.ToLower(path.Ext(file.Path))]
+	parser := structmerge.ParserOf(structmerge.FormatOf(file.Path))
 	if parser == nil {
 		return false
 	}
