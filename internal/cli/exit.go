@@ -28,6 +28,8 @@ func exitCode(kind failure.Kind) int {
 		return 5
 	case failure.NotFound:
 		return 6
+	case failure.Conflict:
+		return 7
 	default:
 		return 1
 	}

@@ -23,6 +23,7 @@ const (
 	Refused     Kind = "refused"
 	Paused      Kind = "paused"
 	NotFound    Kind = "not_found"
+	Conflict    Kind = "conflict"
 )
 
 // Error names what went wrong and the way out.
@@ -30,6 +31,7 @@ type Error struct {
 	Kind    Kind   `json:"code"`
 	Message string `json:"message"`
 	Hint    string `json:"hint"`
+	Holder  string `json:"holder,omitempty"` // who has what a Conflict is about
 	cause   error
 }
 
@@ -42,6 +44,12 @@ func New(kind Kind, format string, args ...any) *Error {
 // WithHint sets the next step.
 func (e *Error) WithHint(format string, args ...any) *Error {
 	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+// WithHolder names who has what was asked for.
+func (e *Error) WithHolder(holder string) *Error {
+	e.Holder = holder
 	return e
 }
 
