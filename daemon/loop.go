@@ -79,11 +79,17 @@ func (d *daemon) loadSettings(ctx context.Context) (watch.Binding, error) {
 		return watch.Binding{}, err
 	}
 	d.setting.Quiet, d.setting.MaxWait, d.setting.Poll, d.setting.Push = setup.Quiet, setup.MaxWait, setup.Poll, setup.PushInterval
-	binding := watch.Binding{LocalBranch: setup.LocalBranch, RemoteBranch: setup.Branch}
+	binding := watch.Binding{LocalBranch: setup.LocalBranch, RemoteBranch: setup.Branch, LedgerPrefix: setup.LedgerPrefix}
 	shared, err := remote.Open(ctx, d.ws.Repo, remote.Options{Name: setup.Remote, Transport: setup.Transport})
 	if d.remoteKnown = err == nil; d.remoteKnown {
 		binding.RemoteDir, d.setting.Host = shared.LocalDir(), shared.Host()
 		_ = shared.Close()
+	}
+	if setup.LedgerHost() == setup.Remote {
+		binding.LedgerHost = binding.RemoteDir
+	} else if host, err := remote.Open(ctx, d.ws.Repo, remote.Options{Name: setup.LedgerHost(), Transport: setup.Transport}); err == nil {
+		binding.LedgerHost = host.LocalDir()
+		_ = host.Close()
 	}
 	return binding, nil
 }

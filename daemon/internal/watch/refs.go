@@ -40,8 +40,10 @@ func (r *refs) follow(repo *gitrepo.Repo, binding Binding) {
 		for _, file := range gitrepo.BranchFiles(remoteDir, binding.RemoteBranch) {
 			r.want(file, Remote, remoteDir)
 		}
-		r.ledgerDir = filepath.Join(remoteDir, "refs", "syncline")
-		r.wantDir(r.ledgerDir, Remote, remoteDir)
+	}
+	if binding.LedgerHost != "" {
+		r.ledgerDir = filepath.Join(binding.LedgerHost, filepath.FromSlash(binding.LedgerPrefix))
+		r.wantDir(r.ledgerDir, Remote, binding.LedgerHost)
 	}
 	for dir := range r.armed {
 		if r.dirs[dir] == 0 {

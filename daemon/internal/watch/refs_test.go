@@ -41,7 +41,8 @@ func TestLocalRemoteIsWatched(t *testing.T) {
 	t.Parallel()
 	remote := testrepo.NewRemote(t, testrepo.Files{"a": "1"})
 	x := start(t, remote.Clone(), Options{
-		Binding: Binding{RemoteDir: remote.Dir, RemoteBranch: "team/a/b"}, CheckEvery: 10 * time.Millisecond,
+		Binding:    Binding{RemoteDir: remote.Dir, RemoteBranch: "team/a/b", LedgerHost: remote.Dir, LedgerPrefix: "refs/syncline/"},
+		CheckEvery: 10 * time.Millisecond,
 	})
 	require.True(t, x.w.RemoteWatched())
 	move := func(ref string) {
@@ -67,6 +68,20 @@ func TestLocalRemoteIsWatched(t *testing.T) {
 	move("refs/heads/team/a/b")
 	x.Git("push", "-q", "origin", "HEAD:refs/heads/unrelated")
 	assert.Zero(t, x.news())
+}
+
+func TestLedgersAreWatchedWhereTheSettingsPutThem(t *testing.T) {
+	t.Parallel()
+	remote, host := testrepo.NewRemote(t, testrepo.Files{"a": "1"}), testrepo.NewRemote(t, nil)
+	x := start(t, remote.Clone(), Options{
+		Binding: Binding{RemoteDir: remote.Dir, RemoteBranch: "main", LedgerHost: host.Dir, LedgerPrefix: "refs/heads/syncline/"},
+	})
+	for range 2 {
+		x.Git("commit", "-q", "--allow-empty", "-m", "Next")
+		x.news()
+		x.Git("push", "-q", host.Dir, "HEAD:refs/heads/syncline/claims")
+		assert.Equal(t, Remote, x.news())
+	}
 }
 
 func TestSettingsAreNewsAndAskForScan(t *testing.T) {

@@ -38,6 +38,8 @@ type Binding struct {
 	LocalBranch  string
 	RemoteDir    string // a local remote's git directory, or ""
 	RemoteBranch string
+	LedgerHost   string // the git directory of a local remote that holds the ledgers, or ""
+	LedgerPrefix string // of the ledgers' refs there
 }
 
 // Options configure a Watcher.
