@@ -126,6 +126,9 @@ func (w *Workspace) Agent(override string) (string, error) {
 	return name, nil
 }
 
+// DefaultAgent returns the name kept for this workspace. What is claimed under it belongs to every agent here.
+func (w *Workspace) DefaultAgent() string { return w.agent }
+
 // CheckAgent refuses a name that would not come back unchanged from a commit's trailer.
 func CheckAgent(name string) error {
 	if name == "" || len(name) > maxAgentBytes || text.Line(name) != name || strings.TrimSpace(name) != name {
