@@ -1,0 +1,146 @@
+package lease
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const (
+	maxGlobs        = 256 // of one lease, with their {a,b} choices spelled out
+	maxGlobBytes    = 1024
+	anyDirectories  = "**"
+	escapableInGlob = `*?[]{}\!,^-`
+)
+
+// CleanGlobs returns globs in their stored form, each once, or says what is wrong with one.
+func CleanGlobs(globs []string) (cleaned []string, err error) {
+	count := 0
+	for _, glob := range globs {
+		if problem := globProblem(glob); problem != "" {
+			return nil, fmt.Errorf("the path %.80q %s", glob, problem)
+		}
+		if glob = path.Clean(strings.TrimLeft(glob, "/")); glob == "." {
+			glob = anyDirectories
+		}
+		if slices.Contains(cleaned, glob) {
+			continue
+		}
+		if count += len(spellOut(glob)); count > maxGlobs {
+			return nil, fmt.Errorf("there are over %d paths, counting each choice in braces", maxGlobs)
+		}
+		cleaned = append(cleaned, glob)
+	}
+	return cleaned, nil
+}
+
+func globProblem(glob string) string {
+	switch {
+	case glob == "" || len(glob) > maxGlobBytes || !utf8.ValidString(glob):
+		return fmt.Sprintf("is not 1 to %d bytes of UTF-8", maxGlobBytes)
+	case strings.HasPrefix(glob, "!"):
+		return "cannot be negated"
+	case !doublestar.ValidatePattern(glob):
+		return "is not a valid glob"
+	}
+	for _, choice := range spellOut(glob) {
+		for name := range strings.SplitSeq(choice, "/") {
+			if name == ".." {
+				return "must count from the top of the work tree, with no .."
+			} else if !doublestar.ValidatePattern(name) {
+				return "is not a valid glob"
+			}
+		}
+	}
+	for i := 0; i < len(glob); i++ {
+		if glob[i] == '\\' {
+			if i++; !strings.ContainsRune(escapableInGlob, rune(glob[i])) {
+				return "must separate directories with /"
+			}
+		}
+	}
+	return ""
+}
+
+// spellOut replaces braces by their choices. It stops once it has more than maxGlobs.
+func spellOut(glob string) (choices []string) {
+	var cuts []int // the opening brace, and the commas that belong to it
+	for i, depth := 0, 0; i < len(glob); i += atomLength(glob[i:]) {
+		switch c := glob[i]; {
+		case c == '{':
+			if depth++; depth == 1 {
+				cuts = append(cuts, i)
+			}
+		case c == ',' && depth == 1:
+			cuts = append(cuts, i)
+		case c == '}' && depth > 1:
+			depth--
+		case c == '}' && depth == 1:
+			cuts = append(cuts, i)
+			for n := 1; n < len(cuts) && len(choices) <= maxGlobs; n++ {
+				choices = append(choices, spellOut(glob[:cuts[0]]+glob[cuts[n-1]+1:cuts[n]]+glob[i+1:])...)
+			}
+			return choices
+		}
+	}
+	return []string{glob}
+}
+
+// atomLength measures the character, escape or class that glob begins with.
+func atomLength(glob string) int {
+	_, size := utf8.DecodeRuneInString(glob)
+	switch {
+	case glob[0] == '\\':
+		_, escaped := utf8.DecodeRuneInString(glob[1:])
+		return 1 + escaped
+	case glob[0] != '[':
+		return size
+	}
+	for i := 1; i < len(glob); i++ {
+		if glob[i] == '\\' {
+			i++
+		} else if glob[i] == ']' {
+			return i + 1
+		}
+	}
+	return size
+}
+
+// levels splits a glob with no braces into one pattern for each directory level.
+func levels(glob string) []string {
+	return slices.DeleteFunc(strings.Split(glob, "/"), func(name string) bool { return name == "" || name == "." })
+}
+
+func covers(glob, file string) bool {
+	names := strings.Split(file, "/")
+	return slices.ContainsFunc(spellOut(glob), func(choice string) bool { return leadsTo(levels(choice), names) })
+}
+
+// leadsTo reports whether patterns match names, or their beginning.
+func leadsTo(patterns, names []string) bool {
+	reached := make([]bool, len(names)+1) // how many names the patterns so far can have used
+	reached[0] = true
+	for _, pattern := range patterns {
+		first := slices.Index(reached, true)
+		if first < 0 {
+			return false
+		}
+		for n := len(names); n >= 0; n-- {
+			if pattern == anyDirectories {
+				reached[n] = n >= first
+			} else {
+				reached[n] = n > 0 && reached[n-1] && matchesName(pattern, names[n-1])
+			}
+		}
+	}
+	return slices.Contains(reached, true)
+}
+
+// matchesName also takes a pattern as it is spelled, since names such as [id].tsx are common.
+func matchesName(pattern, name string) bool {
+	return pattern == name || doublestar.MatchUnvalidated(pattern, name)
+}
