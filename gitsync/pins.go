@@ -13,13 +13,17 @@ import (
 const keptDays = 30
 
 // localRef names a ref that only this workspace writes, and that is never pushed.
-func (p *pass) localRef(name string) string { return "refs/syncline-local/" + p.ws.ID + "/" + name }
+func (p *pass) localRef(name string) string { return p.ws.PrivateRefs() + name }
 
 // pinMove keeps gc from everything that a move needs, and from the versions of ours that it replaces.
 func (p *pass) pinMove(ctx context.Context, planned *move) error {
 	var extra []gitrepo.RefUpdate
 	if planned.To != planned.Onto {
 		extra = append(extra, gitrepo.RefUpdate{Name: p.localRef("intent"), New: planned.To})
+	}
+	if planned.To != planned.Ready && planned.To != planned.From {
+		// The next intent must not unpin held commits that the branch never came to have.
+		extra = append(extra, gitrepo.RefUpdate{Name: p.localRef("held"), New: planned.To})
 	}
 	if p.orders.acceptRemote && !planned.From.IsZero() {
 		extra = append(extra, gitrepo.RefUpdate{Name: p.localRef("dropped/" + planned.From.String()), New: planned.From})

@@ -13,12 +13,20 @@ import (
 // Write replaces the file at path: write, sync, rename, sync the directory.
 // The caller holds the lock that guards path, which lets the temporary name be fixed, so crashes leave no pile.
 func Write(path string, data []byte) error {
+	return WriteFrom(path, func(string) ([]byte, error) { return data, nil })
+}
+
+// WriteFrom is Write for content that describes its own file, which exists under a temporary name when content is called.
+func WriteFrom(path string, content func(temp string) ([]byte, error)) error {
 	temp := path + ".new"
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
+	data, err := content(temp)
+	if err == nil {
+		_, err = file.Write(data)
+	}
 	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
 		err = os.Rename(temp, path)
 	}

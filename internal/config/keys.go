@@ -66,6 +66,9 @@ func requireKey(name string) (key, error) {
 	if name == mergeTable {
 		return k, failure.New(failure.Usage, "merge is a list of [[merge]] tables, not one value").WithHint("edit %s", SharedFile)
 	}
+	if table, _, _ := strings.Cut(name, "."); table == rangesTable {
+		return k, failure.New(failure.Usage, "ranges are set in [ranges.SPACE] tables, not one value at a time").WithHint("edit %s", SharedFile)
+	}
 	if !known {
 		return k, failure.New(failure.Usage, "there is no setting %s%s", text.Line(name), suggestion(name)).
 			WithHint("list them with: syncline config")

@@ -76,6 +76,10 @@ func (s *Settings) applyFile(file File, layer scope) error {
 			if err := s.applyMergeRules(doc); err != nil {
 				return err
 			}
+		case name == rangesTable:
+			if err := s.applyRangeRules(doc); err != nil {
+				return err
+			}
 		case !known:
 			s.warn("%s: unknown key %s is ignored%s", doc.place(name), text.Line(name), suggestion(name))
 			s.warnOfStrays(doc, name)

@@ -48,6 +48,7 @@ type Settings struct {
 	Check            []string
 	CheckTimeout     time.Duration
 	Merge            MergeRules
+	Ranges           RangeRules
 	MergeTimeout     time.Duration // for one run of a merge driver
 
 	// Warnings name the keys that were ignored, and why.

@@ -70,6 +70,11 @@ func (w *Workspace) bind(ctx context.Context, options InitOptions, explicit bool
 	if err != nil {
 		return err
 	}
+	mark, err := w.mark()
+	if err != nil {
+		return err
+	}
+	p.Mark = cmp.Or(p.Mark, mark) // A copy keeps the original's until it has its own identity.
 	if w.JustBound = true; p.remote.create {
 		w.CreatedRemote = p.remote.url
 	}
@@ -114,7 +119,7 @@ func (w *Workspace) plan(ctx context.Context, options InitOptions, explicit bool
 	id := cmp.Or(old.ID, newID())
 	p := plan{remote: remote, setUpstream: explicit && git.Get("branch."+local+".merge") == "", binding: binding{
 		Format: bindingFormat, ID: id, Agent: cmp.Or(options.Agent, old.Agent, defaultAgent(w.Repo.Root, id)),
-		LocalBranch: local, Remote: remote.name, Branch: cmp.Or(options.Branch, keptBranch, upstreamBranch, local),
+		LocalBranch: local, Remote: remote.name, Branch: cmp.Or(options.Branch, keptBranch, upstreamBranch, local), Mark: old.Mark,
 	}}
 	for _, name := range []string{p.LocalBranch, p.Remote, p.Branch} {
 		if err := config.CheckName(name); err != nil {
@@ -202,5 +207,7 @@ func newID() string {
 func defaultAgent(root, id string) string {
 	words := strings.FieldsFunc(filepath.Base(root), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.N) })
 	name := []rune(cmp.Or(strings.Join(words, "-"), "agent"))
-	return string(name[:min(len(name), 32)]) + "-" + id[:4]
+	return string(name[:min(len(name), 32)]) + agentSuffix(id)
 }
+
+func agentSuffix(id string) string { return "-" + id[:min(len(id), 4)] }

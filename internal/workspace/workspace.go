@@ -27,6 +27,7 @@ const (
 
 	bindingFormat = 1
 	maxAgentBytes = 200
+	lockFile      = "settings.lock"
 	lockPatience  = 10 * time.Second
 )
 
@@ -53,6 +54,7 @@ type binding struct {
 	LocalBranch string `json:"local_branch"`
 	Remote      string `json:"remote"`
 	Branch      string `json:"branch"`
+	Mark        string `json:"mark"` // of the directory that ID was made for
 }
 
 // Open opens the workspace that holds dir. It binds a clone by itself, but only from the clone's top level:
@@ -93,8 +95,9 @@ func open(ctx context.Context, dir string, ensureBound func(*Workspace) error) (
 	}
 	w := &Workspace{Repo: repo, Dir: filepath.Join(repo.GitDir, "syncline")}
 	var bound binding
+	var copiedFrom string
 	if err = ensureBound(w); err == nil {
-		bound, err = w.readBinding()
+		bound, copiedFrom, err = w.ownBinding(ctx)
 	}
 	if err != nil {
 		_ = repo.Close()
@@ -104,6 +107,9 @@ func open(ctx context.Context, dir string, ensureBound func(*Workspace) error) (
 	w.Log = events.Open(w.Dir, cmp.Or(os.Getenv(AgentVariable), bound.Agent))
 	// This applies event_log. Broken settings are reported by the Load of whoever needs them, so `stop` and `config` still work.
 	_, _ = w.LoadLenient()
+	if copiedFrom != "" {
+		w.Log.Record(events.Event{Name: "workspace_copied", ID: w.ID, Message: "this is a copy of workspace " + copiedFrom + ", and has taken a new identity"})
+	}
 	return w, nil
 }
 
@@ -156,5 +162,5 @@ func (w *Workspace) readBinding() (binding, error) {
 
 // lock guards the binding and the settings files. It is never held across the network.
 func (w *Workspace) lock(ctx context.Context) (release func(), err error) {
-	return filelock.Acquire(ctx, filepath.Join(w.Dir, "settings.lock"), lockPatience)
+	return filelock.Acquire(ctx, filepath.Join(w.Dir, lockFile), lockPatience)
 }

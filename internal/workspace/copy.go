@@ -1,0 +1,81 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"syncline/internal/atomicfile"
+	"syncline/internal/birthmark"
+	"syncline/internal/gitrepo"
+)
+
+// PrivateRefs returns the prefix of the refs that only this workspace writes, and that are never pushed.
+func (w *Workspace) PrivateRefs() string { return privateRefs(w.ID) }
+
+func privateRefs(id string) string { return "refs/syncline-local/" + id + "/" }
+
+// mark identifies the workspace's own directory, which unlike a file cannot be hard linked.
+func (w *Workspace) mark() (string, error) {
+	// A container shares its image's directories until it opens a file in them for writing.
+	if file, err := os.OpenFile(filepath.Join(w.Dir, lockFile), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+		_ = file.Close()
+	}
+	mark, err := birthmark.Of(w.Dir)
+	return mark.Lasting, err
+}
+
+// ownBinding returns the binding, under a new identity if it was made for another directory, of which this is a copy.
+func (w *Workspace) ownBinding(ctx context.Context) (bound binding, copiedFrom string, err error) {
+	mark, err := w.mark()
+	if err != nil {
+		return binding{}, "", err
+	}
+	if bound, err = w.readBinding(); err != nil || bound.Mark == mark {
+		return bound, "", err
+	}
+	release, err := w.lock(ctx)
+	if err != nil {
+		return binding{}, "", err
+	}
+	defer release()
+	if bound, err = w.readBinding(); err != nil || bound.Mark == mark {
+		return bound, "", err
+	}
+	copiedFrom, bound.ID, bound.Mark = bound.ID, newID(), mark
+	if strings.HasSuffix(bound.Agent, agentSuffix(copiedFrom)) {
+		bound.Agent = defaultAgent(w.Repo.Root, bound.ID)
+	}
+	if err := w.succeed(ctx, copiedFrom, bound); err != nil {
+		return binding{}, "", fmt.Errorf("give this copy of a workspace its own identity: %w", err)
+	}
+	return bound, copiedFrom, nil
+}
+
+// succeed stores a new identity, and hands it the old one's private refs. At every step, all that they pin stays pinned.
+func (w *Workspace) succeed(ctx context.Context, oldID string, bound binding) error {
+	refs, err := w.Repo.ListRefs(ctx, privateRefs(oldID))
+	if err != nil {
+		return err
+	}
+	var create, remove []gitrepo.RefUpdate
+	for name, hash := range refs {
+		create = append(create, gitrepo.RefUpdate{Name: privateRefs(bound.ID) + strings.TrimPrefix(name, privateRefs(oldID)), New: hash})
+		remove = append(remove, gitrepo.RefUpdate{Name: name})
+	}
+	if len(create) > 0 {
+		if err := w.Repo.UpdateRefs(ctx, "copy", create...); err != nil {
+			return err
+		}
+	}
+	if err := atomicfile.WriteJSON(w.bindingPath(), bound); err != nil {
+		return err
+	}
+	// A linked worktree may share its refs with the original.
+	if len(remove) > 0 && w.Repo.GitDir == w.Repo.CommonDir {
+		_ = w.Repo.UpdateRefs(ctx, "copy", remove...) // What stays only takes room.
+	}
+	return nil
+}
