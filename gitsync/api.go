@@ -44,7 +44,7 @@ type Result struct {
 	Committed []string // the paths that this pass committed
 	Pulled    []string // the paths that others had changed
 	Pushed    bool
-	Unpushed  int // commits that the remote still lacks
+	Unpushed  int // commits that are ready to go out, and that the remote still lacks
 	Held      []Held
 	Conflicts []conflicts.Entry // this workspace's open entries
 	Warnings  []string

@@ -161,7 +161,7 @@ func (p *pass) adopt(planned *move) {
 			p.state.Lags[change.Path] = change.From
 		}
 	}
-	p.state.Head, p.state.Replayed = planned.To, gitrepo.Hash{}
+	p.state.Head, p.state.Replayed, p.state.Stranded = planned.To, gitrepo.Hash{}, gitrepo.Hash{}
 	planned.Adopted, planned.lineage = true, lineage{}
 }
 
@@ -173,7 +173,7 @@ func (p *pass) abandon(planned *move) error {
 	case planned.Published:
 		planned.pulled = nil
 		p.takeOver(planned)
-		p.state.Head, p.state.Replayed = planned.From, planned.From
+		p.state.Head, p.state.Replayed, p.state.Stranded = planned.From, planned.From, planned.To
 	}
 	p.state.Intent = nil
 	return p.save(stepSettled)
@@ -182,7 +182,7 @@ func (p *pass) abandon(planned *move) error {
 func (p *pass) takeOver(planned *move) {
 	p.state.lineage, p.state.Upstream = planned.clone(), planned.shared()
 	if planned.Unclear {
-		p.state.InFlight = planned.To
+		p.state.InFlight = planned.Ready
 	}
 	p.report(planned)
 	for _, event := range planned.events {
@@ -195,7 +195,7 @@ func (p *pass) takeOver(planned *move) {
 		p.log(events.Event{Name: "pulled", Paths: planned.pulled, Commit: planned.Onto.String()})
 	}
 	if planned.Published {
-		p.log(events.Event{Name: "pushed", Commit: planned.To.String(), Count: planned.unpushed})
+		p.log(events.Event{Name: "pushed", Commit: planned.Ready.String(), Count: planned.unpushed})
 	}
 	p.forgetTaken()
 }
@@ -206,6 +206,9 @@ func (p *pass) report(planned *move) {
 	p.result.Pushed = p.result.Pushed || planned.Published
 	if p.result.Unpushed = planned.unpushed; planned.Published {
 		p.result.Unpushed = 0
+	}
+	for _, held := range planned.held {
+		p.hold(held)
 	}
 	if p.request.DryRun {
 		p.state.lineage = planned.lineage

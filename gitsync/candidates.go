@@ -31,12 +31,13 @@ func (p *pass) findCandidates(ctx context.Context, view *indexView) (candidates,
 	found.add(slices.Collect(maps.Keys(p.snap.Lags))...)
 	found.add(slices.Collect(maps.Keys(view.staged))...)
 	if !p.takesAnything() {
-		// Only a stale save matters, and only a file that a pass wrote can have one.
+		// Only signs of life and stale saves matter, and only a file that a pass wrote can have the latter.
 		for path := range p.snap.Updates {
 			if !p.request.Watched || p.memory.pending[path] {
 				found.add(path)
 			}
 		}
+		found.add(p.possibleSaves()...)
 		p.memory.complete, p.memory.pending = false, nil
 		return found, nil
 	}

@@ -171,7 +171,7 @@ func (r *replay) undo(ctx context.Context, entry *queue.Entry) error {
 		return notResolved(*entry)
 	}
 	reverse := r.newCommit(r.agent)
-	reverse.Message = deliberateMessage("Undo the resolution of conflict "+entry.ID, r.agent)
+	reverse.Message = deliberateMessage("Undo the resolution of conflict "+entry.ID, authorship{agent: r.agent})
 	for _, applied := range entry.Applied {
 		reverse.changes = append(reverse.changes, gitrepo.Change{Path: string(applied.Path), From: applied.Mine, To: applied.Base})
 	}
@@ -182,6 +182,9 @@ func (r *replay) undo(ctx context.Context, entry *queue.Entry) error {
 	if len(outcome.Clashes) > 0 {
 		return failure.New(failure.Unsettled, "conflict %s cannot be undone: %s has changed there since", entry.ID, text.Line(outcome.Clashes[0].Changes[0].Path)).
 			WithHint("edit the file instead; for the old versions, see: syncline conflicts show %s", entry.ID)
+	}
+	if _, err := r.withholdEntry(ctx, entry, outcome.Edits); err != nil {
+		return err
 	}
 	if err := r.commit(reverse, outcome); err != nil {
 		return err

@@ -1,6 +1,8 @@
 package gitsync
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"syncline/internal/config"
@@ -9,22 +11,96 @@ import (
 	"syncline/internal/text"
 )
 
-// guardSnapshot takes back the changes that must not go out.
-func (p *pass) guardSnapshot() error {
-	if partly := p.snap.partlyStaged; len(partly) == 1 {
-		p.warn("%s is partly staged, so it is left for you to commit", text.Line(partly[0]))
-	} else if len(partly) > 1 {
-		p.warn("%s and %s more are partly staged, so they are left for you to commit", text.Line(partly[0]), text.Count(len(partly)-1, "file"))
+// The names of the guards that other rules refer to.
+const (
+	guardClaimed  = "claimed"
+	guardSettings = "settings"
+)
+
+// objections returns, by path, why some of changes must not leave this machine.
+func (p *pass) objections(_ context.Context, changes []gitrepo.Change) (map[string]Held, error) {
+	shared, err := p.objects.TreeOf(p.onto)
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]Held{}
+	for _, change := range changes {
+		held := cmp.Or(p.claimedElsewhere(change.Path), p.brokenSettings(change))
+		if held == nil {
+			continue
+		}
+		// To go back to what is published already gives nothing away, and is one way to fix a held commit.
+		if published, err := p.objects.File(shared, change.Path); err != nil {
+			return nil, err
+		} else if published != change.To {
+			found[change.Path] = *held
+		}
+	}
+	holdOtherHalves(changes, found)
+	return found, nil
+}
+
+// holdOtherHalves keeps a rename in one piece, so that others neither lose the file nor get it twice.
+func holdOtherHalves(changes []gitrepo.Change, found map[string]Held) {
+	if len(found) == 0 {
+		return
+	}
+	added, deleted := map[gitrepo.Hash]string{}, map[gitrepo.Hash]string{}
+	for _, change := range changes {
+		if !change.From.Exists() {
+			added[change.To.Hash] = change.Path
+		} else if !change.To.Exists() {
+			deleted[change.From.Hash] = change.Path
+		}
+	}
+	delete(added, gitrepo.HashBlob(nil))
+	for content, to := range added {
+		from, renamed := deleted[content]
+		_, holdsFrom := found[from]
+		_, holdsTo := found[to]
+		if !renamed || holdsFrom == holdsTo {
+			continue
+		}
+		if holdsTo {
+			from, to = to, from
+		}
+		found[to] = Held{Path: to, Reason: found[from].Reason, Message: "is one half of a rename with " + text.Line(from), Hint: found[from].Hint}
+	}
+}
+
+// guardSnapshot takes back the changes that must not go out. They stay uncommitted edits.
+func (p *pass) guardSnapshot(ctx context.Context) error {
+	found, err := p.objections(ctx, p.snap.changes)
+	if err != nil {
+		return err
 	}
 	p.snap.changes = slices.DeleteFunc(p.snap.changes, func(change gitrepo.Change) bool {
-		if change.Path != config.SharedFile || p.setup.SharedProblem == nil {
+		held, objected := found[change.Path]
+		if neighbour := p.claimedNextDoor(change.Path); neighbour != nil {
+			held = *neighbour
+		} else if !objected || p.belongsToMessage(change, held) {
 			return false
 		}
-		problem := failure.Describe(p.setup.SharedProblem)
-		p.holdBack(change, Held{Path: change.Path, Reason: "settings", Message: problem.Message, Hint: problem.Hint})
+		p.holdBack(change, held)
 		return true
 	})
 	return nil
+}
+
+// belongsToMessage reports whether a held change is part of a deliberate commit, which then waits whole.
+// A stray file that the commit would merely sweep up is not.
+func (p *pass) belongsToMessage(change gitrepo.Change, held Held) bool {
+	_, staged := p.snap.staged[change.Path]
+	return p.request.Message != "" && held.Reason != guardSettings &&
+		(change.From.Exists() || staged || held.Reason == guardClaimed || slices.Contains(p.request.Paths, change.Path))
+}
+
+func (p *pass) brokenSettings(change gitrepo.Change) *Held {
+	if change.Path != config.SharedFile || p.setup.SharedProblem == nil || change.To != p.snap.readings[change.Path].Version {
+		return nil
+	}
+	problem := failure.Describe(p.setup.SharedProblem)
+	return &Held{Path: change.Path, Reason: guardSettings, Message: problem.Message, Hint: problem.Hint}
 }
 
 // holdBack undoes snapshot.take.

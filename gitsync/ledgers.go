@@ -5,6 +5,7 @@ import (
 
 	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
+	"syncline/internal/lease"
 	"syncline/internal/ledger"
 	"syncline/internal/remote"
 	"syncline/internal/workspace"
@@ -23,6 +24,7 @@ type line struct {
 	setup  workspace.Setup
 	remote *remote.Remote
 	queue  *book
+	claims *book
 }
 
 func (w *Workspace) openLine(ctx context.Context, setup workspace.Setup, config gitrepo.Config) (l line, err error) {
@@ -30,7 +32,10 @@ func (w *Workspace) openLine(ctx context.Context, setup workspace.Setup, config 
 	if l.remote, err = w.ws.Connect(ctx, setup, setup.Remote, config); err != nil {
 		return l, err
 	}
-	l.queue, err = w.openBook(ctx, setup, config, queueLedger)
+	if l.queue, err = w.openBook(ctx, setup, config, queueLedger); err != nil {
+		return l, err
+	}
+	l.claims, err = w.openBook(ctx, setup, config, lease.Ledger)
 	return l, err
 }
 
@@ -46,7 +51,7 @@ func (l line) sharedRef() string { return "refs/heads/" + l.setup.Branch }
 // together reports whether one round trip reaches both the branch and the ledgers.
 func (l line) together() bool { return l.setup.LedgerHost() == l.setup.Remote }
 
-func (l line) books() []*book { return []*book{l.queue} }
+func (l line) books() []*book { return []*book{l.queue, l.claims} }
 
 // fetchAll returns the shared tip, and brings the books up to date.
 func (l line) fetchAll(ctx context.Context, query remote.Query) (gitrepo.Hash, error) {

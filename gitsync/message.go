@@ -11,6 +11,7 @@ import (
 
 const (
 	agentTrailer     = "Syncline-Agent"
+	taskTrailer      = "Syncline-Task"
 	automaticTrailer = "Syncline-Automatic"
 	automaticPrefix  = "sync: "
 	listedPaths      = 20
@@ -29,7 +30,7 @@ func agentOf(commit gitrepo.Commit) string {
 	return commit.Author.Name
 }
 
-func automaticMessage(changes []gitrepo.Change, extra, agent string) string {
+func automaticMessage(changes []gitrepo.Change, extra string, by authorship) string {
 	var message strings.Builder
 	message.WriteString(automaticPrefix)
 	if len(changes) == 1 {
@@ -47,7 +48,7 @@ func automaticMessage(changes []gitrepo.Change, extra, agent string) string {
 		// Shared settings may come from anyone, so they get one line and can start no trailer block.
 		fmt.Fprintf(&message, "\n%s\n", text.Line(extra))
 	}
-	fmt.Fprintf(&message, "\n%s: %s\n%s: true\n", agentTrailer, agent, automaticTrailer)
+	fmt.Fprintf(&message, "\n%s%s: true\n", by.trailers(), automaticTrailer)
 	return message.String()
 }
 
@@ -64,11 +65,11 @@ func verbFor(change gitrepo.Change) string {
 
 var trailerBlock = regexp.MustCompile(`\n\n([\w-]+: .+\n)+$`)
 
-// deliberateMessage adds our trailer to the user's own, unless theirs would pass for ours.
-func deliberateMessage(message, agent string) string {
+// deliberateMessage adds our trailers to the user's own, unless theirs would pass for ours.
+func deliberateMessage(message string, by authorship) string {
 	message = strings.TrimSpace(strings.ReplaceAll(message, "\r\n", "\n")) + "\n"
 	if block := trailerBlock.FindString(message); block == "" || strings.Contains(strings.ToLower(block), "\nsyncline-") {
 		message += "\n"
 	}
-	return fmt.Sprintf("%s%s: %s\n", message, agentTrailer, agent)
+	return message + by.trailers()
 }

@@ -15,10 +15,49 @@ type outgoing struct {
 	// mainline is the parent that the replay replaces. A merge keeps the others.
 	mainline gitrepo.Hash
 	changes  []gitrepo.Change
+	// taken are the paths among changes that this pass's snapshot took.
+	taken []string
 }
 
 // unpublished returns the local commits that the shared branch lacks, oldest first, and the shared commit that they stand on.
 func (p *pass) unpublished(ctx context.Context) (line []outgoing, fork gitrepo.Hash, err error) {
+	stranded, err := p.stranded(ctx)
+	if err != nil {
+		return nil, fork, err
+	}
+	line, fork, err = p.onBranch(ctx)
+	return append(stranded, line...), fork, err
+}
+
+// stranded returns the held commits of a move that went out while the branch could not follow.
+func (p *pass) stranded(ctx context.Context) (line []outgoing, err error) {
+	if p.state.Stranded.IsZero() || !p.objects.Has(p.state.Stranded) {
+		return nil, nil
+	}
+	commits, err := p.repo.Range(ctx, p.state.Stranded, p.state.Upstream)
+	if err != nil {
+		return nil, err
+	}
+	if line, err = p.mainline(ctx, p.state.Stranded, commits); err != nil {
+		return nil, err
+	}
+	for i := range line {
+		if line[i].changes, err = p.changesSince(line[i].mainline, line[i].Commit); err != nil {
+			return nil, err
+		}
+	}
+	return line, nil
+}
+
+func (p *pass) changesSince(base gitrepo.Hash, commit gitrepo.Commit) ([]gitrepo.Change, error) {
+	tree, err := p.objects.TreeOf(base)
+	if err != nil {
+		return nil, err
+	}
+	return p.objects.Diff(tree, commit.Tree)
+}
+
+func (p *pass) onBranch(ctx context.Context) (line []outgoing, fork gitrepo.Hash, err error) {
 	settled := []gitrepo.Hash{p.onto}
 	if !p.state.Replayed.IsZero() && p.objects.Has(p.state.Replayed) {
 		settled = append(settled, p.state.Replayed)
@@ -30,7 +69,7 @@ func (p *pass) unpublished(ctx context.Context) (line []outgoing, fork gitrepo.H
 	if err != nil || len(commits) == 0 {
 		return nil, p.head.Hash, err
 	}
-	if line, err = p.mainline(ctx, commits); err != nil {
+	if line, err = p.mainline(ctx, p.head.Hash, commits); err != nil {
 		return nil, fork, err
 	}
 	if fork = line[0].mainline; fork.IsZero() && !p.onto.IsZero() && !isAutomatic(line[0].Commit) && !p.orders.acceptRemote {
@@ -43,11 +82,7 @@ func (p *pass) unpublished(ctx context.Context) (line []outgoing, fork gitrepo.H
 				return nil, fork, err
 			}
 		}
-		tree, err := p.objects.TreeOf(base)
-		if err != nil {
-			return nil, fork, err
-		}
-		if line[i].changes, err = p.objects.Diff(tree, line[i].Tree); err != nil {
+		if line[i].changes, err = p.changesSince(base, line[i].Commit); err != nil {
 			return nil, fork, err
 		}
 	}
@@ -64,13 +99,13 @@ func (p *pass) rangeAbove(ctx context.Context, settled []gitrepo.Hash) ([]gitrep
 	return p.repo.Range(ctx, p.head.Hash, settled...)
 }
 
-// mainline follows, from HEAD down, the parents that lead to the newest shared commit.
+// mainline follows, from tip down, the parents that lead to the newest shared commit.
 // For `git pull`'s merge that is the second parent, so the merge is redone on the new tip and its resolutions hold.
-func (p *pass) mainline(ctx context.Context, commits []gitrepo.Commit) ([]outgoing, error) {
+func (p *pass) mainline(ctx context.Context, tip gitrepo.Hash, commits []gitrepo.Commit) ([]outgoing, error) {
 	local := make(map[gitrepo.Hash]gitrepo.Commit, len(commits))
 	leadsToShared := map[gitrepo.Hash]bool{}
 	if slices.ContainsFunc(commits, func(c gitrepo.Commit) bool { return len(c.Parents) > 1 }) {
-		newest, err := p.repo.MergeBase(ctx, p.head.Hash, p.onto)
+		newest, err := p.repo.MergeBase(ctx, tip, p.onto)
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +116,7 @@ func (p *pass) mainline(ctx context.Context, commits []gitrepo.Commit) ([]outgoi
 		local[commit.Hash], leadsToShared[commit.Hash] = commit, slices.ContainsFunc(commit.Parents, leads)
 	}
 	var line []outgoing
-	for commit, ok := local[p.head.Hash]; ok; commit, ok = local[line[len(line)-1].mainline] {
+	for commit, ok := local[tip]; ok; commit, ok = local[line[len(line)-1].mainline] {
 		next := outgoing{Commit: commit, mainline: commit.Parent()}
 		if i := slices.IndexFunc(commit.Parents, leads); i >= 0 {
 			next.mainline = commit.Parents[i]

@@ -54,6 +54,7 @@ type pass struct {
 	onto gitrepo.Hash // the shared tip, as fetched or as last seen
 
 	rules         mergeRules
+	leases        leases
 	result        Result
 	held          map[string]Held
 	reachedRemote bool

@@ -25,13 +25,13 @@ func (p *pass) publish(ctx context.Context, planned *move) error {
 
 // publishBranch records the intent, then pushes from the tip that the move stands on.
 func (p *pass) publishBranch(ctx context.Context, planned *move) error {
-	if planned.To == planned.Onto {
+	if planned.Ready == planned.Onto {
 		return nil
 	}
 	if err := p.intend(context.WithoutCancel(ctx), planned); err != nil {
 		return err
 	}
-	branch := remote.Update{Ref: p.sharedRef(), Old: planned.Onto, New: planned.To}
+	branch := remote.Update{Ref: p.sharedRef(), Old: planned.Onto, New: planned.Ready}
 	if p.together() && p.closesSharedEntry(planned) {
 		// In one atomic push, of two who resolve an entry at once exactly one changes the branch.
 		closing, err := p.queue.Prepare(p.queue.view, p.mirror(planned, true))
@@ -45,7 +45,7 @@ func (p *pass) publishBranch(ctx context.Context, planned *move) error {
 			return err
 		}
 	}
-	return p.push(ctx, planned, branch)
+	return p.push(ctx, planned, append(p.claimsFence(), branch)...)
 }
 
 func (p *pass) push(ctx context.Context, planned *move, updates ...remote.Update) error {
@@ -65,7 +65,7 @@ func (p *pass) push(ctx context.Context, planned *move, updates ...remote.Update
 		if landed, err := p.landed(ctx, planned, tip); err != nil {
 			return err
 		} else if landed {
-			p.overtaken = p.overtaken || tip != planned.To
+			p.overtaken = p.overtaken || tip != planned.Ready
 			break
 		}
 		if tip != planned.Onto {
@@ -93,8 +93,8 @@ func (p *pass) intend(ctx context.Context, planned *move) error {
 }
 
 func (p *pass) landed(ctx context.Context, planned *move, tip gitrepo.Hash) (bool, error) {
-	if !p.objects.Has(planned.To) {
+	if !p.objects.Has(planned.Ready) {
 		return false, nil
 	}
-	return p.repo.Descends(context.WithoutCancel(ctx), tip, planned.To)
+	return p.repo.Descends(context.WithoutCancel(ctx), tip, planned.Ready)
 }

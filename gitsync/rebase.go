@@ -15,12 +15,14 @@ type move struct {
 	From gitrepo.Hash `json:"from,omitzero"`
 	To   gitrepo.Hash `json:"to,omitzero"`
 	Onto gitrepo.Hash `json:"onto,omitzero"` // the shared tip that To stands on
+	// Ready is the part of To that may be published. The commits above it wait for a guard.
+	Ready gitrepo.Hash `json:"ready,omitzero"`
 	// lineage is relative to From.
 	lineage
 	// Staged are the staged versions that To took in.
 	Staged    byPath[gitrepo.Version] `json:"staged,omitempty"`
 	Published bool                    `json:"published,omitempty"`
-	// Unclear means that To may have reached the remote.
+	// Unclear means that Ready may have reached the remote.
 	Unclear bool `json:"unclear,omitempty"`
 	// Conditional means that the move counts only if it reached the remote: it decides what others may have decided first.
 	Conditional bool `json:"conditional,omitempty"`
@@ -30,14 +32,16 @@ type move struct {
 	changes           []gitrepo.Change // from From to To
 	superseded        []gitrepo.Change // in To: our versions that a merge or a newer save replaced
 	committed, pulled []string
-	unpushed          int
+	unpushed          int // commits up to Ready
+	held              []Held
+	private           map[string]bool // entries with content that a guard holds
 	events            []events.Event
 }
 
 // shared returns the newest commit that is known to be on the remote.
 func (m *move) shared() gitrepo.Hash {
 	if m.Published {
-		return m.To
+		return m.Ready
 	}
 	return m.Onto
 }
@@ -48,6 +52,8 @@ type replay struct {
 	move *move
 	// made is the shared tip, then the commits made so far.
 	made []gitrepo.Commit
+	// sealed is how many of those nothing may be folded into.
+	sealed int
 	// waiting finds a path's open entry in move.Queue.
 	waiting map[string]int
 	// fresh and touched are the entries that this replay opened, and gave newer work.
@@ -57,6 +63,7 @@ type replay struct {
 }
 
 // rebase is step 4. It replays the unpublished commits, then the snapshot, then whatever in the queue now merges.
+// Commits that a guard holds go on top of all that, and stay here.
 func (p *pass) rebase(ctx context.Context) (*move, error) {
 	commits, fork, err := p.unpublished(ctx)
 	if err != nil {
@@ -66,47 +73,50 @@ func (p *pass) rebase(ctx context.Context) (*move, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.guardSnapshot(ctx); err != nil {
+		return nil, err
+	}
 	planned := &move{From: p.head.Hash, Onto: p.onto, lineage: p.snap.clone(), Staged: p.snap.staged, events: slices.Clone(p.snap.events)}
 	planned.Conditional = p.orders.decision != nil && p.orders.decision.shared
-	r := &replay{pass: p, move: planned, made: []gitrepo.Commit{onto},
+	r := &replay{pass: p, move: planned, made: []gitrepo.Commit{onto}, sealed: 1,
 		fresh: map[string]bool{}, touched: map[string]bool{}, postponed: map[string]bool{}}
 	later, err := r.reconcile(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, commit := range append(later, commits...) {
-		if err := r.add(ctx, commit); err != nil {
-			return nil, err
-		}
+	ready, withheld, err := r.sift(ctx, slices.Concat(later, commits, r.snapshotCommits()))
+	if err != nil {
+		return nil, err
 	}
-	for _, next := range []func(context.Context) error{r.addSnapshot, r.decide, r.retryQueue, r.retryOthers} {
+	if err := r.addAll(ctx, ready); err != nil {
+		return nil, err
+	}
+	for _, next := range []func(context.Context) error{r.queueReverts, r.decide, r.retryQueue, r.retryOthers} {
 		if err := next(ctx); err != nil {
 			return nil, err
 		}
+	}
+	planned.Ready, planned.unpushed, r.sealed = r.tip().Hash, len(r.made)-1, len(r.made)
+	if err := r.addAll(ctx, withheld); err != nil {
+		return nil, err
+	}
+	if err := r.keepPrivate(ctx); err != nil {
+		return nil, err
 	}
 	return planned, r.conclude(fork)
 }
 
 func (r *replay) tip() gitrepo.Commit { return r.made[len(r.made)-1] }
 
-func (r *replay) addSnapshot(ctx context.Context) error {
-	if err := r.queueReverts(); err != nil {
-		return err
-	}
-	if len(r.snap.changes) == 0 {
-		return nil
-	}
-	snapshot := r.newCommit(r.agent)
-	if r.request.Message != "" {
-		snapshot.Message = deliberateMessage(r.request.Message, r.agent)
-	}
-	snapshot.changes = r.snap.changes
-	if err := r.add(ctx, snapshot); err != nil {
-		return err
-	}
-	for _, change := range r.snap.changes {
-		if _, queued := r.waiting[change.Path]; !queued {
-			r.move.committed = append(r.move.committed, change.Path)
+func (r *replay) addAll(ctx context.Context, commits []outgoing) error {
+	for _, commit := range commits {
+		if err := r.add(ctx, commit); err != nil {
+			return err
+		}
+		for _, path := range commit.taken {
+			if _, queued := r.waiting[path]; !queued {
+				r.move.committed = append(r.move.committed, path)
+			}
 		}
 	}
 	return nil
@@ -114,7 +124,7 @@ func (r *replay) addSnapshot(ctx context.Context) error {
 
 // newCommit starts an automatic commit. Its message is completed when its changes are known.
 func (r *replay) newCommit(agent string) outgoing {
-	return outgoing{Commit: gitrepo.Commit{Author: r.author, Message: automaticMessage(nil, "", agent)}}
+	return outgoing{Commit: gitrepo.Commit{Author: r.author, Message: automaticMessage(nil, "", authorship{agent: agent})}}
 }
 
 // add replays one commit. An automatic one is queued path by path, a deliberate one whole.
@@ -209,20 +219,20 @@ func (r *replay) parentsFor(commit outgoing) []gitrepo.Hash {
 
 // completeAutomatic folds a new automatic commit into its agent's last one, where that is safe, and writes its message.
 func (r *replay) completeAutomatic(commit *gitrepo.Commit) (keep bool, err error) {
-	agent := agentOf(*commit)
-	if last := r.tip(); commit.Hash.IsZero() && len(r.made) > 1 && last.Hash != r.state.InFlight && isAutomatic(last) && agentOf(last) == agent {
+	by := authorshipOf(*commit)
+	if last := r.tip(); commit.Hash.IsZero() && len(r.made) > r.sealed && last.Hash != r.state.InFlight && isAutomatic(last) && authorshipOf(last) == by {
 		commit.Author.When = last.Author.When // It tells how long the work has waited.
 		r.made = r.made[:len(r.made)-1]
 	}
 	changes, err := r.objects.Diff(r.tip().Tree, commit.Tree)
-	commit.Message = automaticMessage(changes, r.setup.AutoMessage, agent)
+	commit.Message = automaticMessage(changes, r.setup.AutoMessage, by)
 	return len(changes) > 0, err
 }
 
 // conclude fills in what follows from the new tip, and refuses a move that would disturb staged work.
 func (r *replay) conclude(fork gitrepo.Hash) error {
 	planned := r.move
-	planned.To, planned.unpushed = r.tip().Hash, len(r.made)-1
+	planned.To = r.tip().Hash
 	forked, err := r.objects.TreeOf(fork)
 	if err != nil {
 		return err

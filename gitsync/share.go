@@ -25,7 +25,7 @@ const (
 // Closing an entry waits until the branch has the result.
 func (p *pass) unshared(from ledger.Reader, planned *move, withClosed bool) (records []queue.Entry) {
 	for _, entry := range planned.Queue {
-		if entry.Scope != queue.Outgoing {
+		if entry.Scope != queue.Outgoing || planned.private[entry.ID] {
 			continue
 		}
 		record, found, err := queue.Get(from, entry.ID)
@@ -35,7 +35,7 @@ func (p *pass) unshared(from ledger.Reader, planned *move, withClosed bool) (rec
 		default:
 			entry.Revision, entry.Writer = record.Revision+1, p.ws.ID
 			if entry.Detached = entry.Reopened; !entry.Open() {
-				entry.ResolvedIn = planned.To
+				entry.ResolvedIn = planned.Ready
 			}
 			records = append(records, entry)
 		}
@@ -60,7 +60,7 @@ func (p *pass) closesSharedEntry(planned *move) bool {
 
 // share brings the ledger up to this workspace's queue. If it cannot, the entries stay local, and it says why.
 func (p *pass) share(ctx context.Context, planned *move) error {
-	withClosed := planned.shared() == planned.To
+	withClosed := planned.shared() == planned.Ready
 	if len(p.unshared(p.queue.view, planned, withClosed)) == 0 {
 		return nil
 	}

@@ -77,7 +77,9 @@ func (p *pass) snapshot(ctx context.Context) error {
 			p.takeSaved(seen, queued)
 		}
 	}
-	return p.guardSnapshot()
+	p.warnPartlyStaged()
+	p.noteSaves(sightings)
+	return nil
 }
 
 // notePlainCommits ends the lag of each path that the user committed: its file now derives from that commit.

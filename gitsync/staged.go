@@ -110,3 +110,11 @@ func stagedPause(path string) error {
 	return failure.New(failure.Paused, "%s has staged changes, and the shared branch changed it too", text.Line(path)).
 		WithHint("commit it, or keep the edit unstaged with: git --literal-pathspecs restore --staged %s", text.PathArg(path))
 }
+
+func (p *pass) warnPartlyStaged() {
+	if partly := p.snap.partlyStaged; len(partly) == 1 {
+		p.warn("%s is partly staged, so it is left for you to commit", text.Line(partly[0]))
+	} else if len(partly) > 1 {
+		p.warn("%s and %s more are partly staged, so they are left for you to commit", text.Line(partly[0]), text.Count(len(partly)-1, "file"))
+	}
+}

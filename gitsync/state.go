@@ -28,6 +28,8 @@ type state struct {
 	Head gitrepo.Hash `json:"head,omitzero"`
 	// Replayed, if set, is a local commit whose history went out under other names while the branch could not follow.
 	Replayed gitrepo.Hash `json:"replayed,omitzero"`
+	// Stranded, beside Replayed, has those of its commits that a guard held, and that are still to go out.
+	Stranded gitrepo.Hash `json:"stranded,omitzero"`
 	// InFlight is a commit whose push may have landed. Nothing is folded into it.
 	InFlight gitrepo.Hash `json:"in_flight,omitzero"`
 	// Pinned is the tree that keeps every version named here from gc.

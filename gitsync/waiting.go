@@ -46,7 +46,7 @@ func (r *replay) enqueue(commit outgoing, changes []gitrepo.Change, clashes []tr
 }
 
 // queueReverts queues the saves that only undid an update: each is a slip or a decision, and nothing tells which.
-func (r *replay) queueReverts() error {
+func (r *replay) queueReverts(context.Context) error {
 	for _, revert := range r.snap.reverts {
 		if r.isWaiting(revert) {
 			continue
@@ -225,7 +225,7 @@ func (r *replay) retryQueue(ctx context.Context) error {
 }
 
 func (r *replay) mayHaveChanged(entry queue.Entry) bool {
-	return r.touched[entry.ID] || (entry.Kind == treemerge.KindFileDirectory && r.onto != r.state.Upstream) ||
+	return r.touched[entry.ID] || entry.Withheld || (entry.Kind == treemerge.KindFileDirectory && r.onto != r.state.Upstream) ||
 		slices.ContainsFunc(entry.Files, func(file queue.File) bool {
 			theirs, err := r.theirs(file)
 			return err != nil || theirs != file.Theirs
@@ -241,7 +241,11 @@ func (r *replay) retry(ctx context.Context, entry *queue.Entry, favor conflicts.
 		return err
 	}
 	if delete(r.touched, entry.ID); len(outcome.Clashes) > 0 {
+		entry.Withheld = false
 		return r.noteClashes(entry, outcome.Clashes)
+	}
+	if withheld, err := r.withholdEntry(ctx, entry, outcome.Edits); err != nil || withheld {
+		return err
 	}
 	for _, edit := range outcome.Edits {
 		entry.Applied = append(entry.Applied, queue.File{Path: text.Raw(edit.Path), Base: edit.From, Mine: edit.To})

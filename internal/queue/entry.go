@@ -47,6 +47,8 @@ type Entry struct {
 	Applied    []File       `json:"applied,omitempty"`
 	// Reopened means that a resolution was undone. Only another decision closes the entry.
 	Reopened bool `json:"reopened,omitempty"`
+	// Withheld means that the work merges now, and only a guard keeps it from going out.
+	Withheld bool `json:"withheld,omitempty"`
 
 	Workspace string   `json:"workspace"`
 	Branch    text.Raw `json:"branch"`

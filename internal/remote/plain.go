@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"syncline/internal/failure"
@@ -76,6 +77,9 @@ func isDenial(said string) bool {
 func (p plainGit) push(ctx context.Context, updates []Update, progress progressFunc) error {
 	ctx, w := newWatch(ctx, plainPatience*p.stall, progress)
 	defer w.stop()
+	if updates = slices.DeleteFunc(slices.Clone(updates), func(u Update) bool { return u.Old == u.New }); len(updates) == 0 {
+		return nil
+	}
 	swaps := make([]gitrepo.RemoteSwap, len(updates))
 	for i, update := range updates {
 		swaps[i] = gitrepo.RemoteSwap{Ref: update.Ref, Old: update.Old, New: update.New}

@@ -50,6 +50,7 @@ type Query struct {
 }
 
 // Update moves one ref of the remote from Old to New. A zero Old creates it, and a zero New deletes it.
+// With Old equal to New it moves nothing, and asks that the push be lost if the ref is elsewhere. Plain git cannot check that.
 type Update struct {
 	Ref      string
 	Old, New gitrepo.Hash

@@ -1,0 +1,72 @@
+package gitsync
+
+import (
+	"fmt"
+	"slices"
+
+	"syncline/internal/gitrepo"
+	"syncline/internal/lease"
+	"syncline/internal/text"
+)
+
+// authorship is who a commit's trailers name: an agent, and perhaps the task that it works on.
+type authorship struct{ agent, task string }
+
+func authorshipOf(commit gitrepo.Commit) authorship {
+	return authorship{agentOf(commit), commit.Trailer(taskTrailer)}
+}
+
+func (a authorship) trailers() string {
+	trailers := fmt.Sprintf("%s: %s\n", agentTrailer, a.agent)
+	if a.task != "" {
+		trailers += fmt.Sprintf("%s: %s\n", taskTrailer, a.task)
+	}
+	return trailers
+}
+
+// snapshotCommits turns the snapshot into a deliberate commit, or into one automatic commit for each author.
+func (r *replay) snapshotCommits() (commits []outgoing) {
+	var authors []authorship
+	for _, change := range r.snap.changes {
+		by := r.authorOf(change.Path)
+		place := slices.Index(authors, by)
+		if r.request.Message != "" && len(commits) > 0 {
+			place = 0
+		} else if place < 0 {
+			place, authors = len(authors), append(authors, by)
+			commits = append(commits, outgoing{Commit: gitrepo.Commit{Author: r.author, Message: automaticMessage(nil, "", by)}})
+		}
+		commit := &commits[place]
+		commit.changes, commit.taken = append(commit.changes, change), append(commit.taken, change.Path)
+		if r.request.Message != "" && (len(commit.changes) == 1 || authors[0].task == "" && by.task != "") {
+			authors[0] = authorship{r.agent, by.task}
+			commit.Message = deliberateMessage(r.request.Message, authors[0])
+		}
+	}
+	return commits
+}
+
+// authorOf says whose a saved file is: the holder's whose claim here covers it, else the pass's agent's.
+func (p *pass) authorOf(path string) authorship {
+	by := authorship{agent: p.agent}
+	var tasks []lease.Record
+	for _, own := range p.liveLeases().own {
+		if !own.Covers(path) {
+			if own.IsTask() && (p.actsFor(own.Holder) || p.agent == p.ws.DefaultAgent()) {
+				tasks = append(tasks, own)
+			}
+			continue
+		}
+		if own.Holder != p.ws.DefaultAgent() {
+			by.agent = own.Holder
+		}
+		if own.IsTask() {
+			return authorship{by.agent, text.Line(own.Key)}
+		}
+	}
+	// Of several tasks, nothing tells which the file belongs to.
+	if len(tasks) == 1 && (by.agent == p.agent || by.agent == tasks[0].Holder) {
+		by.task = text.Line(tasks[0].Key)
+	}
+	return by
+}
