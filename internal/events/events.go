@@ -33,6 +33,8 @@ type Event struct {
 	Reason  string    `json:"reason,omitempty"`
 	Message string    `json:"message,omitempty"`
 	Count   int       `json:"count,omitempty"`
+	// PreviousOwner is the holder that a lease was taken from.
+	PreviousOwner string `json:"previous_owner,omitempty"`
 }
 
 // plain is an Event without its JSON methods.

@@ -1,6 +1,12 @@
 package lease
 
-import "time"
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"syncline/internal/text"
+)
 
 // Bar is what keeps others from taking a lease. The zero Bar is none.
 type Bar struct {
@@ -73,4 +79,21 @@ func RenewalDue(record Record, now time.Time) time.Time {
 		return now
 	}
 	return record.RenewedAt.Add(record.TTL() / 3)
+}
+
+// NamedIn reports whether a commit's message has the key as a whole word, as its Syncline-Task trailer does.
+// The trailer that names the agent does not count.
+func (r Record) NamedIn(message string) bool {
+	const edge = `[^\pL\pN\pM_-]`
+	word, err := regexp.Compile(`(^|` + edge + `)` + regexp.QuoteMeta(r.Key) + `($|` + edge + `)`)
+	for line := range strings.Lines(message) {
+		if task, ok := strings.CutPrefix(line, "Syncline-Task: "); ok {
+			if task = strings.TrimSuffix(task, "\n"); task == r.Key || task == text.Line(r.Key) {
+				return true
+			}
+		} else if err == nil && !strings.HasPrefix(line, "Syncline-") && word.MatchString(line) {
+			return true
+		}
+	}
+	return false
 }

@@ -1,0 +1,96 @@
+// Package claims gives out leases, tasks and address ranges that hold across machines.
+//
+// It changes ledgers on the remote, which is the only arbiter, and its own files in <git dir>/syncline.
+// It never touches working files or the shared branch.
+package claims
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"syncline/internal/failure"
+	"syncline/internal/text"
+	"syncline/internal/workspace"
+)
+
+const (
+	maxKeyBytes  = 200
+	maxTextBytes = 4096
+)
+
+// Board is the leases and tasks of a repository, as one agent of one workspace uses them. It is safe for concurrent use.
+type Board struct {
+	ws    *workspace.Workspace
+	agent string
+	owned bool
+	now   func() time.Time
+
+	keeping sync.Mutex
+	keeper  keeper
+}
+
+// Open opens the workspace that holds dir. An empty agent is the name in SYNCLINE_AGENT, else the workspace's own.
+func Open(ctx context.Context, dir, agent string) (*Board, error) {
+	ws, err := workspace.Open(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	if agent, err = ws.Agent(agent); err != nil {
+		_ = ws.Close()
+		return nil, err
+	}
+	board := New(ws, agent)
+	board.owned = true
+	return board, nil
+}
+
+// New is Open for syncline's own front ends, which share one open workspace between packages.
+func New(ws *workspace.Workspace, agent string) *Board {
+	if name, err := ws.Agent(agent); err == nil { // A bad name is reported by whatever needs it.
+		agent = name
+	}
+	return &Board{ws: ws, agent: agent, now: time.Now}
+}
+
+// Close releases connections and files.
+func (b *Board) Close() error {
+	if !b.owned {
+		return nil
+	}
+	return b.ws.Close()
+}
+
+// checkKeys refuses a key or a task's ID that could not be written on one line of a commit message.
+func checkKeys(keys ...string) error {
+	for _, key := range keys {
+		if key == "" || len(key) > maxKeyBytes || !utf8.ValidString(key) || strings.ContainsFunc(key, unicode.IsControl) {
+			return failure.New(failure.Usage, "%.60q cannot be a key or a task's ID", key).
+				WithHint("give 1 to %d bytes of text, with no control characters", maxKeyBytes)
+		}
+	}
+	return nil
+}
+
+func checkText(what, content string) error {
+	if len(content) > maxTextBytes || !utf8.ValidString(content) {
+		return failure.New(failure.Usage, "%s must be at most %d bytes of UTF-8", what, maxTextBytes).
+			WithHint("put longer text in a file, and name the file")
+	}
+	return nil
+}
+
+// messages turns the errors of damaged records into text.
+func messages(damaged []error) []string {
+	list := []string{}
+	for _, err := range damaged {
+		list = append(list, text.Block(err.Error()))
+	}
+	return list
+}
+
+// orEmpty keeps a list from being null in JSON.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }

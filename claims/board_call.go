@@ -1,0 +1,162 @@
+package claims
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"syncline/internal/events"
+	"syncline/internal/failure"
+	"syncline/internal/gitrepo"
+	"syncline/internal/lease"
+	"syncline/internal/ledger"
+	"syncline/internal/life"
+	"syncline/internal/workspace"
+)
+
+// call is one use of the Board, under the settings that it began with.
+type call struct {
+	*Board
+	setup  workspace.Setup
+	config gitrepo.Config
+	ledger *ledger.Ledger
+}
+
+// begin starts a call that an agent made, which is a sign of life.
+func (b *Board) begin(ctx context.Context, keys ...string) (*call, error) {
+	if err := checkKeys(keys...); err != nil {
+		return nil, err
+	}
+	if err := workspace.CheckAgent(b.agent); err != nil {
+		return nil, err
+	}
+	life.Touch(b.ws, b.agent)
+	return b.connect(ctx)
+}
+
+func (b *Board) connect(ctx context.Context) (c *call, err error) {
+	c = &call{Board: b}
+	if c.setup, err = b.ws.LoadLenient(); err != nil {
+		return nil, err
+	}
+	if c.config, err = b.ws.Repo.Config(ctx); err != nil {
+		return nil, err
+	}
+	c.ledger, err = b.ws.Ledger(ctx, c.setup, lease.Ledger, c.config)
+	return c, err
+}
+
+// scene is the ledger at one moment, with what this workspace has watched of it.
+type scene struct {
+	reader  ledger.Reader
+	now     time.Time
+	active  []lease.Record
+	damaged []error
+	watch   lease.Watch
+}
+
+func (b *Board) sceneOf(reader ledger.Reader, sequence uint64, watch lease.Watch) (s scene, err error) {
+	s.reader = reader
+	s.active, s.damaged, err = lease.Active(reader)
+	s.now = b.now()
+	s.watch = watch.Look(s.active, sequence, s.now)
+	return s, err
+}
+
+func (s scene) expired(record lease.Record) bool {
+	return lease.Expired(record, s.watch.Sightings[record.Key], s.now)
+}
+
+// read returns the ledger as the remote has it. If the remote is unreachable, it returns the copy last seen, and why.
+func (c *call) read(ctx context.Context) (s scene, offline, err error) {
+	view, err := c.ledger.Read(ctx)
+	if failure.Is(err, failure.Unreachable) {
+		offline = err
+		view, err = c.ledger.Cached(ctx)
+	}
+	if err != nil {
+		return s, nil, err
+	}
+	memo, err := c.readMemo()
+	if err != nil {
+		return s, nil, err
+	}
+	if offline == nil {
+		c.remember(ctx, nil)
+	}
+	s, err = c.sceneOf(view, view.Sequence, memo.Watch)
+	return s, offline, err
+}
+
+// turn is one try at a transaction. Its scene is the ledger before the try's own writes.
+type turn struct {
+	scene
+	call    *call
+	tx      *ledger.Tx
+	history *history
+
+	tip       gitrepo.Hash // of the ledger, after the transaction
+	reclaimed []lease.Record
+	skipped   []error // damaged records that the turn had to pass over
+	granted   *holding
+	yielded   string    // a key that the agent gave up, or tried to
+	retryAt   time.Time // the first moment when a refusal may lapse by itself
+	// refusal is returned once the turn's writes have landed. An error from decide drops them instead.
+	refusal error
+}
+
+// transact runs decide as one transaction, and returns the try that counted.
+func (c *call) transact(ctx context.Context, decide func(*turn) error) (*turn, error) {
+	memo, err := c.readMemo()
+	if err != nil {
+		return &turn{}, err
+	}
+	t, history := &turn{}, &history{call: c}
+	var refused error
+	view, err := c.ledger.Update(ctx, func(tx *ledger.Tx) error {
+		t = &turn{call: c, tx: tx, tip: tx.Tip, history: history}
+		if t.scene, refused = c.sceneOf(tx, tx.Sequence-1, memo.Watch); refused == nil {
+			refused = decide(t)
+		}
+		return refused
+	})
+	if err != nil {
+		if errors.Is(err, refused) {
+			c.remember(ctx, &turn{yielded: t.yielded})
+		}
+		return t, err
+	}
+	t.tip = view.Tip
+	for _, record := range t.reclaimed {
+		c.ws.Log.Record(events.Event{Name: "task_reassigned", Agent: c.agent, ID: record.Key, PreviousOwner: record.Holder,
+			Message: "the lease of " + record.Holder + " expired"})
+	}
+	c.remember(ctx, t)
+	return t, t.refusal
+}
+
+// change runs a verb that is one transaction and has one result.
+func change[T any](ctx context.Context, b *Board, key string, decide func(*turn) (T, error)) (T, error) {
+	var result, none T
+	c, err := b.begin(ctx, key)
+	if err != nil {
+		return none, err
+	}
+	if _, err := c.transact(ctx, func(t *turn) (err error) {
+		result, err = decide(t)
+		return err
+	}); err != nil {
+		return none, err
+	}
+	return result, nil
+}
+
+func (t *turn) mine(record lease.Record) bool { return record.HeldBy(t.call.agent, t.call.ws.ID) }
+
+// earliest returns the earlier of two times, of which a zero one is never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

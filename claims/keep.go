@@ -1,0 +1,148 @@
+package claims
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"syncline/internal/lease"
+	"syncline/internal/life"
+)
+
+// clockJump is how far wall time may part from elapsed time between two rounds.
+const clockJump = 5 * time.Second
+
+// keeper is what Keep carries from round to round.
+type keeper struct {
+	lookedAt time.Time
+	// deferred holds the leases that a commit kept alive, so that not every round fetches the branch.
+	deferred map[lease.Version]time.Time
+}
+
+// round is the work of one Keep.
+type round struct {
+	renew, reclaim []lease.Record
+	due            bool // renew alone is no reason to write: it also has what may as well go along
+	next           time.Time
+}
+
+// Keep is one round of a daemon's care for the leases of all agents of this workspace. It renews those whose
+// holders show life, logs those that are lost, and reclaims the expired tasks of other workspaces.
+//
+// It goes by the ledger as last seen, and uses the network only if something is due. Call it after each fetch of the
+// ledger, and at next, which is zero if nothing will fall due. Even with an error, next says when to try again.
+func (b *Board) Keep(ctx context.Context) (next time.Time, err error) {
+	b.keeping.Lock()
+	defer b.keeping.Unlock()
+	r, err := b.planRound(ctx)
+	if err != nil || !r.due {
+		return r.next, err
+	}
+	if err = b.runRound(ctx, r); err == nil {
+		r, err = b.planRound(ctx)
+	}
+	return r.next, err
+}
+
+func (b *Board) planRound(ctx context.Context) (r round, err error) {
+	s, held, err := b.observe(ctx, func(m *memo) { m.Watch = b.keeper.adjust(m.Watch, b.now()) })
+	if s.reader == nil {
+		return round{next: b.now().Add(longestPoll)}, err
+	}
+	// A memo that cannot be written, on a full disk say, is no reason to let leases lapse.
+	b.keeper.lookedAt = s.now
+	for _, record := range s.active {
+		if record.Workspace == b.ws.ID {
+			b.planRenewal(&r, record, held, s.now)
+		} else if record.IsTask() {
+			b.planReclaim(&r, record, s)
+		}
+	}
+	if r.due {
+		err = nil
+	}
+	return r, err
+}
+
+// adjust adds the looks that changed nothing, which are not stored, and allows for a clock that was set or suspended.
+func (k *keeper) adjust(watch lease.Watch, now time.Time) lease.Watch {
+	if k.lookedAt.IsZero() {
+		return watch
+	}
+	if wall := now.Round(0).Sub(k.lookedAt.Round(0)); (wall - now.Sub(k.lookedAt)).Abs() > clockJump {
+		return watch.Restarted(now)
+	}
+	if k.lookedAt.After(watch.LookedAt) {
+		watch.LookedAt = k.lookedAt
+	}
+	return watch
+}
+
+func (b *Board) planRenewal(r *round, record lease.Record, held []holding, now time.Time) {
+	if !record.Live(now) {
+		return
+	}
+	due := lease.RenewalDue(record, now)
+	// Renewing early what is nearly due lets all leases share one push.
+	if !due.After(now.Add(record.TTL()/6)) && b.showsLife(record, held, now) {
+		r.renew, r.due = append(r.renew, record), r.due || !due.After(now)
+	}
+	if !due.After(now) { // The write may fail, or the holder may yet stir.
+		due = earliest(now.Add(record.TTL()/10), record.ExpiresAt())
+	}
+	r.next = earliest(r.next, due)
+}
+
+func (b *Board) showsLife(record lease.Record, held []holding, now time.Time) bool {
+	i := slices.IndexFunc(held, holding{Key: record.Key, Token: record.Token}.is)
+	return i >= 0 && held[i].Process.runs() || now.Sub(life.Last(b.ws, record.Holder, record.Covers)) < record.TTL()
+}
+
+func (b *Board) planReclaim(r *round, record lease.Record, s scene) {
+	until := lease.JudgeUnasked(record, s.watch.Sightings[record.Key], s.now).Until
+	if until.IsZero() {
+		until = b.keeper.deferred[record.Version()]
+	}
+	if !until.After(s.now) {
+		r.reclaim, r.due = append(r.reclaim, record), true
+		until = s.now.Add(record.TTL() / 10)
+	}
+	r.next = earliest(r.next, until)
+}
+
+// runRound renews first: judging others' leases needs the branch, and must not cost us our own.
+func (b *Board) runRound(ctx context.Context, r round) error {
+	c, err := b.connect(ctx)
+	if err == nil && len(r.renew) > 0 {
+		_, err = c.transact(ctx, func(t *turn) error { return t.renewAll(r.renew) })
+	}
+	if err != nil || len(r.reclaim) == 0 {
+		return err
+	}
+	t, err := c.transact(ctx, func(t *turn) error { return t.reclaimAll(ctx, r.reclaim) })
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(b.keeper.deferred, func(_ lease.Version, until time.Time) bool { return !until.After(t.now) })
+	if b.keeper.deferred == nil {
+		b.keeper.deferred = map[lease.Version]time.Time{}
+	}
+	for _, record := range r.reclaim {
+		b.keeper.deferred[record.Version()] = earliest(t.retryAt, t.now.Add(record.TTL()))
+	}
+	return nil
+}
+
+// renewAll renews those of the planned leases that are still the same grants, and still live.
+func (t *turn) renewAll(planned []lease.Record) error {
+	for _, current := range t.active {
+		same := func(r lease.Record) bool { return r.Key == current.Key && r.Token == current.Token }
+		if slices.ContainsFunc(planned, same) && current.Live(t.now) {
+			if err := lease.Put(t.tx, current.Renewed(t.now)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

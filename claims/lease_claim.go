@@ -1,0 +1,217 @@
+package claims
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"syncline/internal/failure"
+	"syncline/internal/lease"
+	"syncline/internal/text"
+)
+
+// ClaimOptions are the terms of a lease.
+type ClaimOptions struct {
+	Paths []string      // globs from the top of the work tree; a task's own are added
+	TTL   time.Duration // rounded up to whole seconds; 0 is task_lease_ttl_secs
+	Wait  time.Duration // how long to wait instead of being refused
+	PID   int           // a process of this machine: while it runs, the daemon renews
+	// Takeover replaces a lease of the same agent name, even a live one in another workspace.
+	Takeover bool
+}
+
+// terms are checked ClaimOptions.
+type terms struct {
+	paths    []string
+	ttlSecs  int
+	process  process
+	takeover bool
+}
+
+// Claim takes a key. If the key is a task's ID, it takes the task.
+// A live lease refuses even its own holder, since two processes may share a name.
+func (b *Board) Claim(ctx context.Context, key string, options ClaimOptions) (Lease, error) {
+	c, err := b.begin(ctx, key)
+	if err != nil {
+		return Lease{}, err
+	}
+	terms, err := c.termsOf(options)
+	if err != nil {
+		return Lease{}, err
+	}
+	var granted lease.Record
+	if err := c.await(ctx, options.Wait, failure.Conflict, func(t *turn) (err error) {
+		granted, err = t.claim(ctx, key, terms)
+		return err
+	}); err != nil {
+		return Lease{}, err
+	}
+	return leaseOf(granted, granted.RenewedAt), nil
+}
+
+func (c *call) termsOf(options ClaimOptions) (t terms, err error) {
+	if options.TTL < 0 || options.TTL > lease.MaxTTL || options.Wait < 0 {
+		return t, failure.New(failure.Usage, "a TTL must be from 0 to 365 days, and a wait cannot be negative").
+			WithHint("give a duration such as 90s or 5m")
+	}
+	asked := int((options.TTL + time.Second - 1) / time.Second)
+	t.ttlSecs, t.takeover = cmp.Or(asked, min(c.setup.TaskLeaseTTLSecs, int(lease.MaxTTL/time.Second))), options.Takeover
+	if options.PID != 0 {
+		if t.process = findProcess(options.PID); !t.process.runs() {
+			return t, failure.New(failure.Usage, "no process %d runs on this machine", options.PID).
+				WithHint("give --pid the agent's own process, or leave it out")
+		}
+	}
+	t.paths, err = c.cleanPaths(options.Paths)
+	return t, err
+}
+
+// cleanPaths also takes a full path that lies in the work tree.
+func (b *Board) cleanPaths(globs []string) ([]string, error) {
+	globs = slices.Clone(globs)
+	for i, glob := range globs {
+		if rest, ok := strings.CutPrefix(filepath.ToSlash(glob)+"/", filepath.ToSlash(b.ws.Repo.Root)+"/"); ok {
+			globs[i] = "./" + rest
+		}
+	}
+	cleaned, err := lease.CleanGlobs(globs)
+	if err != nil {
+		return nil, failure.New(failure.Usage, "%w", err).WithHint("give --path a file, a directory or a glob, such as 'docs/**'")
+	}
+	return cleaned, nil
+}
+
+// claim returns an error before it stages anything, unless the ledger itself fails.
+func (t *turn) claim(ctx context.Context, key string, terms terms) (granted lease.Record, err error) {
+	task, isTask, err := lease.FindTask(t.tx, key)
+	if err == nil && isTask {
+		if err = t.checkReady(task); err == nil {
+			terms.paths, err = t.call.cleanPaths(slices.Concat(task.Paths, terms.paths))
+		}
+	}
+	if err != nil {
+		return granted, err
+	}
+	current, taken, err := lease.Find(t.tx, key)
+	if err == nil && taken {
+		err = t.checkYields(ctx, current, terms.takeover)
+	}
+	if err != nil {
+		return granted, err
+	}
+	silent, err := t.inTheWay(ctx, key, terms.paths)
+	if err != nil {
+		return granted, err
+	}
+	for _, record := range silent {
+		if err := t.reclaim(record); err != nil {
+			return granted, err
+		}
+	}
+	if taken {
+		if err := t.displace(current, terms.takeover); err != nil {
+			return granted, err
+		}
+	}
+	return t.grant(key, terms)
+}
+
+// checkYields refuses unless the key's active lease may give way to this agent.
+func (t *turn) checkYields(ctx context.Context, current lease.Record, takeover bool) error {
+	if t.resumes(current, takeover) {
+		return nil
+	}
+	bar, err := t.judge(ctx, current)
+	if err != nil || !bar.Stands() {
+		return err
+	}
+	refusal := heldBy(current, "%s is claimed by %s: %s", text.Line(current.Key), t.nameHolder(current), bar.Reason)
+	if current.Holder == t.call.agent {
+		return refusal.WithHint("if that lease is yours and you have restarted, run: syncline claim --takeover %s", text.PathArg(current.Key))
+	}
+	return refusal
+}
+
+// resumes reports whether a claim only carries on the agent's own lease.
+func (t *turn) resumes(current lease.Record, takeover bool) bool {
+	return takeover && current.Holder == t.call.agent || t.mine(current) && !current.Live(t.now)
+}
+
+func (t *turn) displace(current lease.Record, takeover bool) error {
+	if !t.resumes(current, takeover) {
+		return t.reclaim(current)
+	}
+	cause := lease.TakenOver
+	if t.mine(current) {
+		cause = lease.Released
+	}
+	_, err := lease.End(t.tx, current, cause, t.call.agent, t.now)
+	return err
+}
+
+// inTheWay returns the other holders' leases that overlap paths, or refuses if one cannot be reclaimed.
+// They have to end: a holder whose clock is slow could otherwise renew.
+func (t *turn) inTheWay(ctx context.Context, key string, paths []string) (silent []lease.Record, err error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	if len(t.damaged) > 0 {
+		return nil, fmt.Errorf("cannot tell which paths are free: %w", t.damaged[0])
+	}
+	for _, record := range t.active {
+		if record.Key == key || t.mine(record) || t.hasReclaimed(record) {
+			continue
+		}
+		glob, overlaps := record.Overlap(paths)
+		if !overlaps {
+			continue
+		}
+		bar, err := t.judge(ctx, record)
+		if err != nil {
+			return nil, err
+		} else if bar.Stands() {
+			return nil, heldBy(record, "the paths overlap %s, which %s claims under %s: %s",
+				text.Line(glob), t.nameHolder(record), text.Line(record.Key), bar.Reason)
+		}
+		silent = append(silent, record)
+	}
+	return silent, nil
+}
+
+// grant stores the lease of a free key, and with it the task's new state.
+func (t *turn) grant(key string, terms terms) (lease.Record, error) {
+	task, isTask, err := lease.FindTask(t.tx, key)
+	if err != nil {
+		return lease.Record{}, err
+	}
+	if isTask {
+		if t.refusal = t.checkReady(task); t.refusal != nil { // Reclaiming it used its last attempt.
+			return lease.Record{}, nil
+		}
+		task.Status = lease.Running
+		task.Assign(t.call.agent)
+		if err := lease.PutTask(t.tx, task); err != nil {
+			return lease.Record{}, err
+		}
+	}
+	record := lease.Record{Key: key, Holder: t.call.agent, Workspace: t.call.ws.ID, Token: t.tx.Sequence, Paths: terms.paths,
+		Task: isTask, TTLSecs: terms.ttlSecs, AcquiredAt: t.now.UTC(), RenewedAt: t.now.UTC()}
+	t.granted = &holding{Key: key, Holder: record.Holder, Token: record.Token, Process: terms.process}
+	return record, lease.Put(t.tx, record)
+}
+
+func (t *turn) nameHolder(record lease.Record) string {
+	if record.Holder == t.call.agent && !t.mine(record) {
+		return text.Line(record.Holder) + " in another workspace"
+	}
+	return text.Line(record.Holder)
+}
+
+func heldBy(record lease.Record, format string, args ...any) *failure.Error {
+	return failure.New(failure.Conflict, format, args...).WithHolder(record.Holder).
+		WithHint("take other work, or wait for it with: syncline claim KEY --wait 5m")
+}

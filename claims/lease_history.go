@@ -1,0 +1,97 @@
+package claims
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"syncline/internal/gitrepo"
+	"syncline/internal/lease"
+	"syncline/internal/remote"
+)
+
+const (
+	agentTrailer = "Syncline-Agent"
+	// The walk ends after maxWalked commits, or after maxOld in a row that are too old to count:
+	// one slow clock must not hide the commits below its own.
+	maxWalked = 5000
+	maxOld    = 100
+)
+
+// history is the shared branch, fetched once for a transaction, and only if a lease's fate depends on it.
+type history struct {
+	call    *call
+	tip     gitrepo.Hash
+	fetched bool
+}
+
+// judge looks for a recent commit of the holder's that names the lease or changes its paths.
+func (h *history) judge(ctx context.Context, record lease.Record, seen lease.Sighting, now time.Time) (lease.Bar, error) {
+	if err := h.fetch(ctx); err != nil {
+		return lease.Bar{}, err
+	}
+	objects, visited, old := h.call.ws.Repo.Objects, map[gitrepo.Hash]bool{{}: true}, 0
+	for queue := []gitrepo.Hash{h.tip}; len(queue) > 0 && len(visited) <= maxWalked && old < maxOld; queue = queue[1:] {
+		if visited[queue[0]] || !objects.Has(queue[0]) { // A shallow clone ends early.
+			continue
+		}
+		visited[queue[0]] = true
+		commit, err := objects.ReadCommit(queue[0])
+		if err != nil {
+			return lease.Bar{}, err
+		}
+		queue = append(queue, commit.Parents...)
+		bar := lease.JudgeCommit(record, seen, commit.Committer.When, now)
+		if old++; !bar.Stands() {
+			continue
+		}
+		old = 0
+		if counts, err := h.isWorkOn(record, commit); counts || err != nil {
+			return bar, err
+		}
+	}
+	return lease.Bar{}, nil
+}
+
+func (h *history) isWorkOn(record lease.Record, commit gitrepo.Commit) (bool, error) {
+	if cmp.Or(commit.Trailer(agentTrailer), commit.Author.Name) != record.Holder {
+		return false, nil
+	}
+	if record.NamedIn(commit.Message) {
+		return true, nil
+	}
+	objects := h.call.ws.Repo.Objects
+	if len(record.Paths) == 0 || len(commit.Parents) > 0 && !objects.Has(commit.Parent()) {
+		return false, nil
+	}
+	before, err := objects.TreeOf(commit.Parent())
+	if err != nil {
+		return false, err
+	}
+	changes, err := objects.Diff(before, commit.Tree)
+	return slices.ContainsFunc(changes, func(change gitrepo.Change) bool { return record.Covers(change.Path) }), err
+}
+
+func (h *history) fetch(ctx context.Context) error {
+	if h.fetched {
+		return nil
+	}
+	c := h.call
+	shared, err := c.ws.Connect(ctx, c.setup, c.setup.Remote, c.config)
+	if err != nil {
+		return err
+	}
+	branch := "refs/heads/" + c.setup.Branch
+	query := remote.Query{Refs: []string{branch}}
+	for _, ref := range []string{"refs/remotes/" + c.setup.Remote + "/" + c.setup.Branch, "refs/heads/" + c.setup.LocalBranch} {
+		have, err := c.ws.Repo.ReadRef(ctx, ref)
+		if err != nil {
+			return err
+		}
+		query.Haves = append(query.Haves, have)
+	}
+	tips, err := shared.Fetch(ctx, query)
+	h.tip, h.fetched = tips[branch], err == nil
+	return err
+}

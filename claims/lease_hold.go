@@ -1,0 +1,119 @@
+package claims
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"syncline/internal/failure"
+	"syncline/internal/lease"
+	"syncline/internal/text"
+)
+
+const maxNotes = 100
+
+// Renew extends the agent's live lease. A token other than 0 must be the lease's.
+func (b *Board) Renew(ctx context.Context, key string, token uint64) (Lease, error) {
+	return change(ctx, b, key, func(t *turn) (Lease, error) {
+		record, err := t.own(key, token)
+		if err != nil {
+			return Lease{}, err
+		}
+		if !record.Live(t.now) {
+			return Lease{}, heldBy(record, "the lease on %s expired at %s", text.Line(key), record.ExpiresAt().Format(time.RFC3339)).
+				WithHint("claim it afresh with: syncline claim %s", text.PathArg(key))
+		}
+		record = record.Renewed(t.now)
+		return leaseOf(record, t.now), lease.Put(t.tx, record)
+	})
+}
+
+// Release ends the agent's lease, live or expired, and gives its task back. A token other than 0 must be the lease's.
+func (b *Board) Release(ctx context.Context, key string, token uint64) (Lease, error) {
+	return change(ctx, b, key, func(t *turn) (Lease, error) {
+		record, err := t.own(key, token)
+		if err == nil || !t.mine(record) { // Releasing a lost lease takes it off the list of losses.
+			t.yielded = key
+		}
+		if err != nil {
+			return Lease{}, err
+		}
+		ended, err := t.end(record, lease.Released, func(task *lease.Task) { task.Requeue(record.Holder) })
+		return leaseOf(ended, t.now), err
+	})
+}
+
+// Note records a remark on a task, on an active lease, or on both. For one TTL it keeps the lease from being reclaimed.
+func (b *Board) Note(ctx context.Context, key, remark string) (Note, error) {
+	if strings.TrimSpace(remark) == "" {
+		return Note{}, failure.New(failure.Usage, "the note is empty").WithHint("run: syncline note KEY TEXT")
+	} else if err := checkText("a note", remark); err != nil {
+		return Note{}, err
+	}
+	return change(ctx, b, key, func(t *turn) (Note, error) {
+		record, taken, err := lease.Find(t.tx, key)
+		if err != nil {
+			return Note{}, err
+		}
+		task, isTask, err := lease.FindTask(t.tx, key)
+		if err == nil && !taken && !isTask {
+			err = t.notHeld(key)
+		}
+		note := lease.Note{Agent: b.agent, Time: t.now.UTC(), Text: remark}
+		if err == nil && taken {
+			record.Note = note
+			record.Revision++
+			err = lease.Put(t.tx, record)
+		}
+		if err == nil && isTask {
+			addNote(&task, note)
+			err = lease.PutTask(t.tx, task)
+		}
+		return Note(note), err
+	})
+}
+
+func addNote(task *lease.Task, note lease.Note) {
+	task.Notes = append(task.Notes, note)
+	task.Notes = slices.Delete(task.Notes, 0, max(len(task.Notes)-maxNotes, 0))
+}
+
+// own returns the key's active lease if it is this agent's, live or not.
+func (t *turn) own(key string, token uint64) (lease.Record, error) {
+	record, taken, err := lease.Find(t.tx, key)
+	switch {
+	case err != nil:
+	case !taken:
+		err = t.notHeld(key)
+	case !t.mine(record):
+		err = heldBy(record, "%s is claimed by %s, not by you", text.Line(key), t.nameHolder(record)).
+			WithHint("leave that work to them; see: syncline claims")
+	case token != 0 && token != record.Token:
+		err = heldBy(record, "the lease on %s has the token %d, not %d", text.Line(key), record.Token, token).
+			WithHint("the key was claimed again since; see: syncline claims")
+	}
+	return record, err
+}
+
+// notHeld explains a key with no active lease. It is a Conflict if the agent lost it.
+func (t *turn) notHeld(key string) error {
+	if ended, found := lease.LastEnded(t.tx, key); found && t.mine(ended) && ended.Cause != lease.Released {
+		return failure.New(failure.Conflict, "your lease on %s expired, and %s reclaimed it", text.Line(key), text.Line(ended.EndedBy)).
+			WithHint("claim it afresh with: syncline claim %s", text.PathArg(key))
+	}
+	return failure.New(failure.NotFound, "nobody holds %s", text.Line(key)).WithHint("see what is held with: syncline claims")
+}
+
+// end supersedes a lease and, in the same transaction, changes its task if it has one.
+func (t *turn) end(record lease.Record, cause lease.Cause, edit func(*lease.Task)) (lease.Record, error) {
+	task, isTask, err := lease.FindTask(t.tx, record.Key)
+	if err == nil && isTask {
+		edit(&task)
+		err = lease.PutTask(t.tx, task)
+	}
+	if err != nil {
+		return record, err
+	}
+	return lease.End(t.tx, record, cause, t.call.agent, t.now)
+}

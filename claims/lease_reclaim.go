@@ -1,0 +1,158 @@
+package claims
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"syncline/internal/lease"
+	"syncline/internal/ledger"
+	"syncline/internal/text"
+)
+
+// Reclaimed is the answer of Reclaim.
+type Reclaimed struct {
+	Reclaimed bool   `json:"reclaimed"`
+	Reason    string `json:"reason"`
+	Lease     Lease  `json:"lease,omitzero"` // as it ended
+}
+
+// Sweep is what Reassign or Cleanup did.
+type Sweep struct {
+	Reassigned []Reassignment `json:"reassigned"`
+	Removed    int            `json:"removed"` // records of ended leases, those just ended included
+	Damaged    []string       `json:"damaged"`
+}
+
+// Reclaim ends the lease of a key if it is expired and idle, and gives its task back. A lease that stays is no error.
+func (b *Board) Reclaim(ctx context.Context, key string) (Reclaimed, error) {
+	c, first, err := b.beginFresh(ctx, key)
+	if err != nil {
+		return Reclaimed{}, err
+	}
+	read, taken, err := lease.Find(first.reader, key)
+	if err != nil || !taken {
+		return Reclaimed{Reason: "it has no active lease"}, err
+	}
+	var reason string
+	t, err := c.transact(ctx, func(t *turn) (err error) {
+		reason, err = t.reclaimAsRead(ctx, read)
+		return err
+	})
+	if err != nil {
+		return Reclaimed{}, err
+	} else if reason != "" {
+		return Reclaimed{Reason: reason}, nil
+	}
+	return Reclaimed{true, fmt.Sprintf("the lease of %s was expired and idle", text.Line(read.Holder)), leaseOf(t.reclaimed[0], t.now)}, nil
+}
+
+// Reassign is Reclaim for every key.
+func (b *Board) Reassign(ctx context.Context) (Sweep, error) { return b.sweep(ctx, anyLease, false) }
+
+// Cleanup is Reassign, and also deletes the records of ended leases.
+func (b *Board) Cleanup(ctx context.Context) (Sweep, error) { return b.sweep(ctx, anyLease, true) }
+
+// Recover lists the tasks, among which the stale ones show. With requeue, it first reclaims those that are idle.
+func (b *Board) Recover(ctx context.Context, requeue bool) (TaskList, error) {
+	if requeue {
+		if _, err := b.sweep(ctx, lease.Record.IsTask, false); err != nil {
+			return TaskList{}, err
+		}
+	}
+	return b.Tasks(ctx)
+}
+
+func anyLease(lease.Record) bool { return true }
+
+// beginFresh is begin, and then a read that only the remote may answer.
+func (b *Board) beginFresh(ctx context.Context, keys ...string) (*call, scene, error) {
+	c, err := b.begin(ctx, keys...)
+	if err != nil {
+		return nil, scene{}, err
+	}
+	first, offline, err := c.read(ctx)
+	return c, first, cmp.Or(err, offline)
+}
+
+func (b *Board) sweep(ctx context.Context, wanted func(lease.Record) bool, prune bool) (Sweep, error) {
+	c, first, err := b.beginFresh(ctx)
+	if err != nil {
+		return Sweep{}, err
+	}
+	read := slices.DeleteFunc(first.active, func(r lease.Record) bool { return !wanted(r) })
+	sweep := Sweep{Reassigned: []Reassignment{}}
+	t, err := c.transact(ctx, func(t *turn) error {
+		err := t.reclaimAll(ctx, read)
+		if err == nil && prune {
+			sweep.Removed, err = lease.Prune(t.tx)
+		}
+		return err
+	})
+	if err != nil {
+		return Sweep{}, err
+	}
+	for _, record := range t.reclaimed {
+		sweep.Reassigned = append(sweep.Reassigned, Reassignment{record.Key, record.Holder})
+	}
+	sweep.Damaged = messages(slices.Concat(t.damaged, t.skipped))
+	return sweep, nil
+}
+
+// reclaimAll goes on past a damaged record, which stops only itself.
+func (t *turn) reclaimAll(ctx context.Context, read []lease.Record) error {
+	for _, record := range read {
+		if _, err := t.reclaimAsRead(ctx, record); errors.Is(err, ledger.ErrDamaged) {
+			t.skipped = append(t.skipped, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reclaimAsRead reclaims a lease that is still as it was read, or says why not.
+func (t *turn) reclaimAsRead(ctx context.Context, read lease.Record) (reason string, err error) {
+	current, taken, err := lease.Find(t.tx, read.Key)
+	switch {
+	case err != nil:
+		return "", err
+	case !taken:
+		return "it ended meanwhile", nil
+	case current.Token != read.Token:
+		return "it was replaced meanwhile, and " + text.Line(current.Holder) + " holds it", nil
+	case current.Revision != read.Revision:
+		return "it was renewed or given a note meanwhile", nil
+	}
+	bar, err := t.judge(ctx, current)
+	if err != nil || bar.Stands() {
+		return bar.Reason, err
+	}
+	return "", t.reclaim(current)
+}
+
+// judge is the one rule for taking a lease from its holder. It returns what stands against that.
+func (t *turn) judge(ctx context.Context, record lease.Record) (bar lease.Bar, err error) {
+	seen := t.watch.Sightings[record.Key]
+	if bar = lease.Judge(record, seen, t.now); !bar.Stands() {
+		bar, err = t.history.judge(ctx, record, seen, t.now)
+	}
+	t.retryAt = earliest(t.retryAt, bar.Until)
+	return bar, err
+}
+
+// reclaim ends a lease that judge has let go.
+func (t *turn) reclaim(record lease.Record) error {
+	t.now = t.call.now() // Judging may have used the network.
+	ended, err := t.end(record, lease.Reclaimed, func(task *lease.Task) { task.Reclaim(record.Holder, t.call.setup.MaxAttempts) })
+	if err == nil {
+		t.reclaimed = append(t.reclaimed, ended)
+	}
+	return err
+}
+
+func (t *turn) hasReclaimed(record lease.Record) bool {
+	return slices.ContainsFunc(t.reclaimed, func(ended lease.Record) bool { return ended.Key == record.Key })
+}

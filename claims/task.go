@@ -1,0 +1,148 @@
+package claims
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"syncline/internal/failure"
+	"syncline/internal/lease"
+	"syncline/internal/text"
+	"syncline/internal/workspace"
+)
+
+const maxDependencies = 1000
+
+// TaskOptions describe a new task.
+type TaskOptions struct {
+	Title    string
+	After    []string // tasks that must be done first; they must exist, so no cycle can form
+	Priority int      // the highest goes first
+	Paths    []string // globs that its lease claims
+}
+
+// AddTask adds a pending task.
+func (b *Board) AddTask(ctx context.Context, id string, options TaskOptions) (Task, error) {
+	paths, err := b.cleanPaths(options.Paths)
+	if err = cmp.Or(err, checkKeys(options.After...), checkText("a title", options.Title)); err != nil {
+		return Task{}, err
+	}
+	if slices.Contains(options.After, id) {
+		return Task{}, failure.New(failure.Usage, "%s cannot come after itself: that is a cycle", text.Line(id)).WithHint("leave it out of --after")
+	} else if len(options.After) > maxDependencies {
+		return Task{}, failure.New(failure.Usage, "a task can come after at most %d others", maxDependencies).
+			WithHint("put a task between them that comes after a part of them")
+	}
+	task := lease.Task{ID: id, Title: options.Title, Status: lease.Pending, Priority: options.Priority, Paths: paths}
+	for _, other := range options.After {
+		if !slices.Contains(task.DependsOn, other) {
+			task.DependsOn = append(task.DependsOn, other)
+		}
+	}
+	return change(ctx, b, id, func(t *turn) (Task, error) {
+		if err := t.checkNew(task); err != nil {
+			return Task{}, err
+		}
+		task.Order = t.tx.Sequence
+		return taskOf(task), lease.PutTask(t.tx, task)
+	})
+}
+
+func (t *turn) checkNew(task lease.Task) error {
+	if _, exists, err := lease.FindTask(t.tx, task.ID); err != nil {
+		return err
+	} else if exists {
+		return failure.New(failure.Usage, "there is a task %s already", text.Line(task.ID)).
+			WithHint("choose another ID, or see it with: syncline task show %s", text.PathArg(task.ID))
+	}
+	if record, taken, err := lease.Find(t.tx, task.ID); err != nil {
+		return err
+	} else if taken {
+		return heldBy(record, "%s is the key of a lease of %s", text.Line(task.ID), t.nameHolder(record)).
+			WithHint("choose another ID, or release or reclaim that lease first")
+	}
+	for _, id := range task.DependsOn {
+		if _, err := t.task(id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// FinishTask marks a task done, and ends the agent's lease on it. It refuses a task that another holds, or that the agent lost.
+func (b *Board) FinishTask(ctx context.Context, id string) (Task, error) {
+	return b.editTask(ctx, id, func(t *turn, task *lease.Task) error { return t.close(task, lease.Done) })
+}
+
+// FailTask is FinishTask, but marks it failed. What comes after it waits until it is retried and done.
+func (b *Board) FailTask(ctx context.Context, id string) (Task, error) {
+	return b.editTask(ctx, id, func(t *turn, task *lease.Task) error { return t.close(task, lease.Failed) })
+}
+
+func (t *turn) close(task *lease.Task, status lease.Status) error {
+	if task.Status == status && task.ClosedBy == t.call.agent { // The answer to an earlier try was lost.
+		return nil
+	}
+	record, err := t.own(task.ID, 0)
+	if failure.Is(err, failure.NotFound) {
+		err = checkOpen(*task)
+	} else if err == nil {
+		_, err = lease.End(t.tx, record, lease.Released, t.call.agent, t.now)
+	}
+	if err == nil {
+		task.Status, task.ClosedBy, t.yielded = status, t.call.agent, task.ID
+	}
+	return err
+}
+
+// RetryTask makes a failed or done task pending, with all its attempts before it.
+func (b *Board) RetryTask(ctx context.Context, id string) (Task, error) {
+	return b.editTask(ctx, id, func(t *turn, task *lease.Task) error {
+		if record, taken, err := lease.Find(t.tx, id); err != nil {
+			return err
+		} else if taken {
+			return heldBy(record, "the task %s is claimed by %s", text.Line(id), t.nameHolder(record)).
+				WithHint("if its lease has expired, run: syncline reclaim %s", text.PathArg(id))
+		}
+		task.Requeue(task.ClosedBy)
+		task.Attempts, task.ClosedBy = 0, ""
+		return nil
+	})
+}
+
+// Assign adds a name to a task's assignees. That informs, and binds nobody: only a lease does.
+func (b *Board) Assign(ctx context.Context, id, name string) (Task, error) {
+	return b.editTask(ctx, id, func(_ *turn, task *lease.Task) error {
+		task.Assign(name)
+		return workspace.CheckAgent(name)
+	})
+}
+
+// Unassign removes a name from a task's assignees, if it is there. A lease stays.
+func (b *Board) Unassign(ctx context.Context, id, name string) (Task, error) {
+	return b.editTask(ctx, id, func(_ *turn, task *lease.Task) error {
+		task.Unassign(name)
+		return workspace.CheckAgent(name)
+	})
+}
+
+func (b *Board) editTask(ctx context.Context, id string, edit func(*turn, *lease.Task) error) (Task, error) {
+	return change(ctx, b, id, func(t *turn) (Task, error) {
+		task, err := t.task(id)
+		if err == nil {
+			err = edit(t, &task)
+		}
+		if err != nil {
+			return Task{}, err
+		}
+		return t.show(task), lease.PutTask(t.tx, task)
+	})
+}
+
+func checkOpen(task lease.Task) error {
+	if task.Status != lease.Done && task.Status != lease.Failed {
+		return nil
+	}
+	return failure.New(failure.Conflict, "the task %s is marked %s", text.Line(task.ID), task.Status).
+		WithHint("to do it again, run: syncline task retry %s", text.PathArg(task.ID))
+}

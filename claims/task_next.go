@@ -1,0 +1,92 @@
+package claims
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"syncline/internal/failure"
+	"syncline/internal/lease"
+	"syncline/internal/ledger"
+	"syncline/internal/text"
+)
+
+// NextOptions are the terms on which NextTask claims. They mean what they do in ClaimOptions.
+type NextOptions struct {
+	TTL  time.Duration
+	Wait time.Duration
+	PID  int
+}
+
+// NextTask picks a ready task and claims it, in one transaction: the highest priority first, then the oldest.
+// A task is ready when all that it comes after is done, and no other holder claims its paths.
+// Tasks whose leases are expired and idle are reclaimed first.
+func (b *Board) NextTask(ctx context.Context, options NextOptions) (Task, Lease, error) {
+	c, err := b.begin(ctx)
+	if err != nil {
+		return Task{}, Lease{}, err
+	}
+	terms, err := c.termsOf(ClaimOptions{TTL: options.TTL, Wait: options.Wait, PID: options.PID})
+	if err != nil {
+		return Task{}, Lease{}, err
+	}
+	var granted lease.Record
+	var stored lease.Task
+	if err := c.await(ctx, options.Wait, failure.NotFound, func(t *turn) (err error) {
+		if granted, err = t.claimNext(ctx, terms); err == nil && t.refusal == nil {
+			stored, err = t.task(granted.Key)
+		}
+		return err
+	}); err != nil {
+		return Task{}, Lease{}, err
+	}
+	task := taskOf(stored)
+	task.Holder = granted.Holder
+	return task, leaseOf(granted, granted.RenewedAt), nil
+}
+
+func (t *turn) claimNext(ctx context.Context, terms terms) (lease.Record, error) {
+	running := slices.DeleteFunc(slices.Clone(t.active), func(r lease.Record) bool { return !r.IsTask() })
+	if err := t.reclaimAll(ctx, running); err != nil {
+		return lease.Record{}, err
+	}
+	candidates, err := lease.Candidates(t.tx)
+	if err != nil {
+		return lease.Record{}, err
+	}
+	for _, id := range candidates {
+		if task, _, err := lease.FindTask(t.tx, id); err == nil && task.Status != lease.Pending {
+			continue // Only an edit by hand lets the backlog differ from the tasks.
+		}
+		granted, err := t.claim(ctx, id, terms)
+		if errors.Is(err, ledger.ErrDamaged) {
+			t.skipped = append(t.skipped, err)
+		} else if !failure.Is(err, failure.Conflict) {
+			return granted, err
+		}
+	}
+	t.refusal = failure.New(failure.NotFound, "no task is ready").WithHint("see: syncline task list; or wait for one with --wait 5m")
+	if len(t.skipped) > 0 {
+		t.refusal = fmt.Errorf("no other task is ready, and %w", t.skipped[0])
+	}
+	return lease.Record{}, nil
+}
+
+// checkReady refuses a task that is closed, or that comes after one that is not done.
+func (t *turn) checkReady(task lease.Task) error {
+	if err := checkOpen(task); err != nil || task.Status == lease.Running {
+		return err
+	}
+	for _, id := range task.DependsOn {
+		other, _, err := lease.FindTask(t.tx, id)
+		if err != nil {
+			return err
+		} else if other.Status != lease.Done {
+			return failure.New(failure.Conflict, "the task %s comes after %s, which is not done", text.Line(task.ID), text.Line(id)).
+				WithHint("take a task that is ready with: syncline task next")
+		}
+	}
+	return nil
+}
