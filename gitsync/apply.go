@@ -156,7 +156,7 @@ func (p *pass) adopt(planned *move) {
 		case !gitrepo.SafePath(change.Path, change.To.Mode):
 			p.warn("%s is not written here: its name could reach outside the work tree or into .git", text.Line(change.Path))
 		case lags:
-		case isStaged && staged == change.To:
+		case isStaged && staged == change.To && !planned.resumed:
 		default:
 			p.state.Lags[change.Path] = change.From
 		}

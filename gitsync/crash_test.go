@@ -145,3 +145,20 @@ func TestAPushWhoseReplyIsDroppedLandsOnce(t *testing.T) {
 	converge(t, remote.Repo, a, b)
 	require.Equal(t, "start\none\nTWO\nthree\n", remote.Show("log.md"))
 }
+
+// With no working file to replace, nothing is journalled between moving the branch and writing the index.
+func TestACrashAfterTheIndexIsWrittenKeepsAQueuedFileLagging(t *testing.T) {
+	_, a, b := pair(t, files{"code.go": numbered(nil)})
+	a.publish("code.go", numbered(lines{1: "a", 9: "also a"}))
+	b.Write("code.go", numbered(lines{1: "b"}))
+	b.Commit("Deliberate")
+	b.once(stepIndexWritten, func() { panic(crashedStatus) })
+	require.Panics(t, func() { b.sync() })
+
+	entry := b.sync().Conflicts[0]
+	require.Equal(t, []string{"code.go"}, b.status().Lagging)
+	require.NoError(t, b.decide(Resolution{ID: entry.ID, Side: "mine"}))
+	b.sync()
+	require.Equal(t, numbered(lines{1: "b", 9: "also a"}), b.Read("code.go"))
+	require.Empty(t, b.Status())
+}

@@ -34,6 +34,7 @@ type move struct {
 	committed, pulled []string
 	unpushed          int // commits up to Ready
 	held              []Held
+	resumed           bool            // a killed pass may have written the index already, which then only looks staged
 	private           map[string]bool // entries with content that a guard holds
 	events            []events.Event
 }

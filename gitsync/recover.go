@@ -32,7 +32,7 @@ func (p *pass) recover(ctx context.Context, lockAbandoned bool) error {
 		p.repo.ClearRefLocks(gitrepo.RefUpdate{Name: p.branchRef(), New: intent.To}, gitrepo.RefUpdate{Name: p.state.Shared, New: intent.shared()})
 	}
 	p.log(events.Event{Name: "recovering", Commit: intent.To.String()})
-	intent.Unclear = !intent.Published
+	intent.Unclear, intent.resumed = !intent.Published, true
 	// Unless conditional, an intent is a sound state for the branch whether or not it was pushed, so the way out is forward.
 	if !intent.Conditional || p.head.Hash != intent.From {
 		if err := p.apply(context.WithoutCancel(ctx), intent); err != nil && !failure.Is(err, failure.Paused) {

@@ -55,6 +55,7 @@ type simulation struct {
 	remote *testrepo.Repo
 	clones []*clone
 	online func() // set while the remote is away
+	free   func() // set while a clone holds a claim
 	story  []string
 
 	lines   int
@@ -115,7 +116,7 @@ func (s *simulation) step() {
 	}
 	actions := []action{
 		{8, s.append}, {4, s.editCode}, {2, s.create}, {1, s.delete}, {2, s.rename}, {1, s.writePrivate}, {3, s.commit},
-		{9, s.sync}, {3, s.racedSync}, {3, s.crash}, {2, s.resolve}, {1, s.toggleOutage}, {1, s.collectGarbage},
+		{9, s.sync}, {3, s.racedSync}, {3, s.crash}, {2, s.resolve}, {1, s.toggleOutage}, {1, s.collectGarbage}, {2, s.toggleClaim},
 	}
 	var pool []func(*clone)
 	for _, a := range actions {
@@ -212,7 +213,8 @@ func (s *simulation) resolve(c *clone) {
 		entry := entries[s.random.IntN(len(entries))]
 		err := c.decide(Resolution{ID: entry.ID, Side: conflicts.Both})
 		s.tell(c, "resolve %s %v: %v", entry.Kind, entry.Paths, err)
-		if !failure.Is(err, failure.NotFound) { // The pass may find that it has closed by itself.
+		// The pass may find that it has closed by itself, or that the result is under a claim.
+		if !failure.Is(err, failure.NotFound) && (s.free == nil || !failure.Is(err, failure.Unsettled)) {
 			require.NoError(s.t, err)
 		}
 	}
@@ -228,6 +230,20 @@ func (s *simulation) toggleOutage(c *clone) {
 	s.tell(c, "remote away: %v", s.online != nil)
 }
 
+func (s *simulation) toggleClaim(c *clone) {
+	switch {
+	case s.online != nil:
+	case s.free == nil:
+		glob := []string{"log.md", "notes", "code.go", "new/**", "moved", "**"}[s.random.IntN(6)]
+		s.free = c.claim(glob)
+		s.tell(c, "claim %s", glob)
+	default:
+		s.free()
+		s.free = nil
+		s.tell(c, "the claim ends")
+	}
+}
+
 func (s *simulation) collectGarbage(c *clone) {
 	c.Git("gc", "-q", "--prune=now")
 	s.tell(c, "gc")
@@ -237,6 +253,9 @@ func (s *simulation) collectGarbage(c *clone) {
 func (s *simulation) settle() {
 	if s.online != nil {
 		s.toggleOutage(s.clones[0])
+	}
+	if s.free != nil {
+		s.toggleClaim(s.clones[0])
 	}
 	for range 40 {
 		tip, waiting := s.remote.Head(), 0
