@@ -137,6 +137,7 @@ func (d *daemon) work(ctx context.Context) {
 	defer abort()
 	var jobs sync.WaitGroup
 	jobs.Go(func() { every(ctx, d.limits.check, d.housekeeper()) })
+	jobs.Go(func() { every(ctx, d.limits.check, d.rangeKeeper(ctx)) })
 	jobs.Go(func() {
 		<-ctx.Done()
 		if d.checkPresent() != nil {

@@ -89,6 +89,8 @@ func (r *replay) reconcile(ctx context.Context) (later []outgoing, err error) {
 		if !entry.Detached && entry.Open() && entry.Workspace != r.ws.ID && entry.Scope == queue.Outgoing {
 			// This workspace is a copy of the entry's, and two must not write one record.
 			entry.ID, entry.Workspace, entry.Revision = queue.NewID(), r.ws.ID, 0
+		} else if entry.Scope != queue.Outgoing {
+			entry.Workspace = r.ws.ID // No other workspace knows of it.
 		}
 		record, found, _ := queue.Get(r.queue.view, entry.ID)
 		following := entry.Open() && !entry.Detached
