@@ -77,7 +77,7 @@ func (o *Objects) reopen() bool {
 	o.packs = packs
 	objectCache := cache.NewObjectLRU(objectCacheBytes)
 	for _, dir := range dirs {
-		o.stores = append(o.stores, filesystem.NewObjectStorageWithOptions(dotgit.New(osfs.New(filepath.Dir(dir))),
+		o.stores = append(o.stores, filesystem.NewObjectStorageWithOptions(dotgit.New(withoutQuarantines{osfs.New(filepath.Dir(dir))}),
 			objectCache, filesystem.Options{LargeObjectThreshold: streamAboveBytes}))
 	}
 	return true
