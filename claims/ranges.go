@@ -187,7 +187,9 @@ func (l *numberLine) describe(i ranges.Interval) string {
 	return fmt.Sprintf("%s %d to %d", text.Line(l.name), i.From, i.To)
 }
 
-func (l *numberLine) listHint() string { return "see what is taken with: syncline range list " + text.Arg(l.name) }
+func (l *numberLine) listHint() string {
+	return "see what is taken with: syncline range list " + text.Arg(l.name)
+}
 
 func (l *numberLine) record(event string, i ranges.Interval) {
 	l.ws.Log.Record(events.Event{Name: event, Agent: l.agent, ID: text.Encode(l.name), Message: l.describe(i)})
