@@ -198,6 +198,7 @@ func (t *turn) grant(key string, terms terms) (lease.Record, error) {
 			return lease.Record{}, err
 		}
 	}
+	t.now = t.call.now() // Judging may have used the network.
 	record := lease.Record{Key: key, Holder: t.call.agent, Workspace: t.call.ws.ID, Token: t.tx.Sequence, Paths: terms.paths,
 		Task: isTask, TTLSecs: terms.ttlSecs, AcquiredAt: t.now.UTC(), RenewedAt: t.now.UTC()}
 	t.granted = &holding{Key: key, Holder: record.Holder, Token: record.Token, Process: terms.process}
