@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"syncline/claims"
 	"syncline/daemon/internal/schedule"
 	"syncline/daemon/internal/watch"
 	"syncline/gitsync"
@@ -55,6 +56,7 @@ type daemon struct {
 	syncer   *gitsync.Workspace
 	presence *control.Presence
 	watcher  *watch.Watcher
+	keeper   *keeper
 	log      *slog.Logger
 	agent    string
 	limits   limits
@@ -89,6 +91,7 @@ func run(ctx context.Context, dir string, options Options, limits limits) error 
 	if d.agent, err = ws.Agent(options.Agent); err != nil {
 		return err
 	}
+	d.keeper = newKeeper(claims.New(ws, d.agent).Keep, d.log)
 	if d.presence, err = control.Claim(ctx, ws); err != nil {
 		return err
 	}
@@ -136,6 +139,7 @@ func (d *daemon) work(ctx context.Context) {
 	passes, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	var jobs sync.WaitGroup
+	jobs.Go(func() { d.keeper.run(ctx) })
 	jobs.Go(func() { every(ctx, d.limits.check, d.housekeeper()) })
 	jobs.Go(func() { every(ctx, d.limits.check, d.rangeKeeper(ctx)) })
 	jobs.Go(func() {

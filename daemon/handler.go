@@ -42,8 +42,14 @@ func (h handler) Wake() { h.d.wake() }
 func (h handler) Stop() { h.d.stop() }
 
 func (d *daemon) wake() {
+	nudge(d.wakes)
+	nudge(d.keeper.wakes)
+}
+
+// nudge leaves one signal for a receiver that may be busy.
+func nudge(signals chan<- struct{}) {
 	select {
-	case d.wakes <- struct{}{}:
+	case signals <- struct{}{}:
 	default:
 	}
 }
