@@ -4,31 +4,33 @@ import (
 	"context"
 	"time"
 
+	"syncline/claims"
 	"syncline/gitsync"
 	"syncline/internal/text"
 )
 
 // Status is what a workspace knows without the network.
 type Status struct {
-	State           gitsync.State `json:"state"`
-	Reason          string        `json:"reason"`
-	Hint            string        `json:"hint"`
-	Agent           string        `json:"agent"`
-	LocalBranch     string        `json:"local_branch"`
-	Remote          string        `json:"remote"`
-	Branch          string        `json:"branch"`
-	Commit          string        `json:"commit"`
-	Head            string        `json:"head"`
-	Daemon          Daemon        `json:"daemon"`
-	Unpushed        int           `json:"unpushed"`
-	UnpushedSince   time.Time     `json:"unpushed_since,omitzero"`
-	LastSync        time.Time     `json:"last_sync,omitzero"`
-	Held            []Held        `json:"held"`
-	Lagging         []text.Raw    `json:"lagging"`
-	Conflicts       []Conflict    `json:"conflicts"`
-	QueuedElsewhere int           `json:"queued_elsewhere"` // other workspaces' open entries, as last seen
-	Claims          []struct{}    `json:"claims"`           // empty: no command takes a claim
-	Warnings        []string      `json:"warnings"`
+	State           gitsync.State  `json:"state"`
+	Reason          string         `json:"reason"`
+	Hint            string         `json:"hint"`
+	Agent           string         `json:"agent"`
+	LocalBranch     string         `json:"local_branch"`
+	Remote          string         `json:"remote"`
+	Branch          string         `json:"branch"`
+	Commit          string         `json:"commit"`
+	Head            string         `json:"head"`
+	Daemon          Daemon         `json:"daemon"`
+	Unpushed        int            `json:"unpushed"`
+	UnpushedSince   time.Time      `json:"unpushed_since,omitzero"`
+	LastSync        time.Time      `json:"last_sync,omitzero"`
+	Held            []Held         `json:"held"`
+	Lagging         []text.Raw     `json:"lagging"`
+	Conflicts       []Conflict     `json:"conflicts"`
+	QueuedElsewhere int            `json:"queued_elsewhere"` // other workspaces' open entries, as last seen
+	Claims          []claims.Lease `json:"claims"`           // of every workspace, as last seen
+	LostClaims      []LostClaim    `json:"lost_claims"`
+	Warnings        []string       `json:"warnings"`
 }
 
 // Status changes nothing.
@@ -41,11 +43,19 @@ func (a *App) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
+	leases, err := a.Board().LastSeen(ctx)
+	if err != nil { // Syncing goes on without the claims, so its state is still worth telling.
+		leases = claims.LeaseList{Leases: []claims.Lease{}, Damaged: []string{err.Error()}}
+	}
+	if status.State == gitsync.StateOK && len(leases.Lost) > 0 {
+		status.State, status.Reason, status.Hint = gitsync.StateAttention, text.Count(len(leases.Lost), "lease")+" lost", "others may take that work"
+	}
 	return Status{
 		State: status.State, Reason: status.Reason, Hint: status.Hint, Agent: a.Agent, Head: status.Head, Daemon: a.Daemon(),
 		LocalBranch: setup.LocalBranch, Remote: setup.Remote, Branch: setup.Branch, Commit: setup.Commit,
 		Unpushed: status.Unpushed, UnpushedSince: status.UnpushedSince.UTC(), LastSync: status.LastSync.UTC(),
 		Held: convert(status.Held, newHeld), Lagging: rawPaths(status.Lagging), Conflicts: convert(status.Conflicts, newConflict),
-		QueuedElsewhere: status.QueuedElsewhere, Claims: []struct{}{}, Warnings: append([]string{}, status.Warnings...),
+		QueuedElsewhere: status.QueuedElsewhere, Claims: leases.Leases, LostClaims: convert(leases.Lost, newLostClaim),
+		Warnings: append(append([]string{}, status.Warnings...), leases.Damaged...),
 	}, nil
 }

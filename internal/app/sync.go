@@ -8,6 +8,7 @@ import (
 	"syncline/gitsync"
 	"syncline/internal/control"
 	"syncline/internal/failure"
+	"syncline/internal/life"
 	"syncline/internal/text"
 )
 
@@ -49,6 +50,7 @@ func (a *App) Sync(ctx context.Context, options SyncOptions) (SyncReport, error)
 	if err != nil {
 		return SyncReport{}, err
 	}
+	life.Touch(a.Workspace, a.Agent)
 	if options.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, options.Timeout)

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"syncline/internal/app"
-	"syncline/internal/text"
 )
 
 func newConflicts(inv *invocation) *cobra.Command {
@@ -61,9 +58,7 @@ func (p *printer) printConflicts(entries []app.Conflict) {
 		p.line("nothing is queued")
 		return
 	}
-	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "ID\tKIND\tMINE\tTHEIRS\tSTATE\tPATHS")
+	rows := [][]string{{"ID", "KIND", "MINE", "THEIRS", "STATE", "PATHS"}}
 	for _, c := range entries {
 		state := "queued " + ago(c.CreatedAt)
 		if !c.ResolvedAt.IsZero() {
@@ -72,13 +67,9 @@ func (p *printer) printConflicts(entries []app.Conflict) {
 		if c.Local {
 			state += " (local)"
 		}
-		for _, cell := range []string{c.ID, c.Kind, c.Agent, c.TheirsAgent, state} {
-			_, _ = fmt.Fprintf(table, "%s\t", text.Line(cell))
-		}
-		_, _ = fmt.Fprintln(table, somePaths(c.Paths))
+		rows = append(rows, []string{c.ID, c.Kind, c.Agent, c.TheirsAgent, state, somePaths(c.Paths)})
 	}
-	_ = table.Flush()
-	p.write(out.String())
+	p.table(rows)
 	p.line("To see one, run: syncline conflicts show ID")
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"text/tabwriter"
 	"time"
 
 	"golang.org/x/term"
@@ -63,6 +64,29 @@ func (p *printer) line(format string, args ...any) { p.write(fmt.Sprintf(format+
 func (p *printer) write(s string) {
 	_, err := io.WriteString(p.stdout, s)
 	p.keep(err)
+}
+
+// row prints a labelled line under a headline, unless the value is empty. It escapes the value.
+func (p *printer) row(label, value string) {
+	if value != "" {
+		p.line("  %-10s%s", label, text.Line(value))
+	}
+}
+
+// table prints rows in columns. It escapes the cells.
+func (p *printer) table(rows [][]string) {
+	var out strings.Builder
+	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			_, _ = fmt.Fprintf(columns, "%s\t", text.Line(cell))
+		}
+		_, _ = fmt.Fprintln(columns)
+	}
+	_ = columns.Flush()
+	for line := range strings.Lines(out.String()) {
+		p.line("%s", strings.TrimRight(line, " \n"))
+	}
 }
 
 func (p *printer) keep(err error) {

@@ -47,7 +47,7 @@ func (p *printer) printStatus(s app.Status) {
 		headline += ": " + withHint(s.Reason, s.Hint)
 	}
 	p.line("%s", headline)
-	row := func(label, format string, args ...any) { p.line("  %-10s%s", label, fmt.Sprintf(format, args...)) }
+	row := func(label, format string, args ...any) { p.row(label, fmt.Sprintf(format, args...)) }
 	row("branch", "%s -> %s/%s, %s commits, as %s", s.LocalBranch, s.Remote, s.Branch, s.Commit, s.Agent)
 	if s.Daemon.Running {
 		row("daemon", "running, pid %d", s.Daemon.PID)
@@ -74,6 +74,15 @@ func (p *printer) printStatus(s app.Status) {
 	}
 	if s.QueuedElsewhere > 0 {
 		row("elsewhere", "%s queued by other workspaces; run: syncline conflicts", text.Count(s.QueuedElsewhere, "conflict"))
+	}
+	for _, lease := range s.Claims[:min(len(s.Claims), mostProblemsShown)] {
+		p.row("claim", describeLease(lease))
+	}
+	if rest := len(s.Claims) - mostProblemsShown; rest > 0 {
+		row("claim", "and %d more; run: syncline claims", rest)
+	}
+	for _, lost := range s.LostClaims {
+		p.line("%s %s: %s", p.paint(red, "lost"), text.Line(lost.Key), withHint(lost.Message, lost.Hint))
 	}
 	p.printProblems(s.Held, s.Conflicts)
 }

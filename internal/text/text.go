@@ -58,6 +58,14 @@ func PathArg(path string) string {
 	return Arg(path)
 }
 
+// LastArg is Arg for a name that ends a command, and must not read as a flag.
+func LastArg(name string) string {
+	if strings.HasPrefix(name, "-") {
+		return "-- " + Arg(name)
+	}
+	return Arg(name)
+}
+
 // Count returns "1 file" or "2 files".
 func Count(n int, noun string) string {
 	if n != 1 {

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"syncline/claims"
+	"syncline/internal/app"
+)
+
+func newTask(inv *invocation) *cobra.Command {
+	cmd := newTaskList(inv)
+	cmd.Use, cmd.Short, cmd.Args = "task", "Add, take and finish tasks", cobra.NoArgs
+	cmd.Long = `Tasks are kept on the remote, and each runs under a lease, so no two agents take
+the same one. A task whose agent dies goes back to the pool.`
+	cmd.Example = `  syncline task add parser --title "Write the parser" --path 'src/parser/**'
+  syncline task next --wait 5m
+  syncline task done parser`
+	cmd.AddCommand(newTaskAdd(inv), newTaskNext(inv), newTaskDone(inv), newTaskList(inv),
+		newTaskVerb(inv, "show", "Print a task with its notes", (*claims.Board).Task),
+		newTaskVerb(inv, "fail", "Mark a task as failed, and end your lease on it", (*claims.Board).FailTask),
+		newTaskVerb(inv, "retry", "Put a failed or done task back in the pool", (*claims.Board).RetryTask),
+		newTaskAssignment(inv, "assign", "Add an assignee to a task", (*claims.Board).Assign),
+		newTaskAssignment(inv, "unassign", "Remove an assignee from a task", (*claims.Board).Unassign))
+	return cmd
+}
+
+func newTaskAdd(inv *invocation) *cobra.Command {
+	var spec claims.TaskOptions
+	cmd := &cobra.Command{
+		Use:     "add ID",
+		Short:   "Add a task to the pool",
+		Example: `  syncline task add tests --title "Test the parser" --after parser --priority 2`,
+		Args:    takes("ID"),
+		RunE: inv.inWorkspace(func(ctx context.Context, a *app.App, args []string) error {
+			task, err := a.Board().AddTask(ctx, args[0], spec)
+			return inv.showTask(task, err)
+		}),
+	}
+	cmd.Flags().StringVar(&spec.Title, "title", "", "say what is to be done, in `TEXT`")
+	cmd.Flags().StringArrayVar(&spec.After, "after", nil, "wait until the task `ID` is done (repeatable)")
+	cmd.Flags().IntVar(&spec.Priority, "priority", 0, "tasks with a higher `N` go first")
+	addPathFlag(cmd, &spec.Paths)
+	return cmd
+}
+
+func newTaskNext(inv *invocation) *cobra.Command {
+	var options claims.NextOptions
+	cmd := &cobra.Command{
+		Use:   "next",
+		Short: "Take the next task that is ready",
+		Long: `Pick a task that is ready and claim it, in one step: the highest priority first,
+then the oldest. Exits 6 if none is ready.`,
+		Example: `  syncline task next --wait 5m --json | jq -r .task.id`,
+		Args:    noArgs,
+		RunE: inv.inWorkspace(func(ctx context.Context, a *app.App, _ []string) error {
+			taken, err := a.NextTask(ctx, options)
+			return show(inv, taken, err, func() {
+				inv.printTask(taken.Task)
+				inv.printGrant(taken.Lease, a)
+			})
+		}),
+	}
+	addLeaseFlags(cmd, &options.TTL, &options.Wait, &options.PID)
+	return cmd
+}
+
+func newTaskDone(inv *invocation) *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "done ID",
+		Short: "Sync, then mark your task as done",
+		Long: `Sync, then mark your task as done and end its lease. While the task's work is
+unpublished it stays running: exit 3 if files are held, queued or uncommitted,
+and 4 if the remote is unreachable. If the task names paths, only those count.`,
+		Example: `  syncline task done parser`,
+		Args:    takes("ID"),
+		RunE: inv.inWorkspace(func(ctx context.Context, a *app.App, args []string) error {
+			task, warnings, err := a.FinishTask(ctx, args[0], force)
+			inv.warn(warnings)
+			return inv.showTask(task, err)
+		}),
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "finish it even though its work is unpublished")
+	return cmd
+}
+
+func newTaskList(inv *invocation) *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "List every task",
+		Example: `  syncline task list --json`,
+		Args:    noArgs,
+		RunE: inv.inWorkspace(func(ctx context.Context, a *app.App, _ []string) error {
+			list, err := a.Tasks(ctx, false)
+			inv.warn(list.Warnings)
+			return show(inv, list, err, func() { inv.printTasks(list.Tasks) })
+		}),
+	}
+}
+
+func newTaskVerb(inv *invocation, name, short string, do func(*claims.Board, context.Context, string) (claims.Task, error)) *cobra.Command {
+	return &cobra.Command{
+		Use: name + " ID", Short: short, Example: "  syncline task " + name + " parser", Args: takes("ID"),
+		RunE: inv.inWorkspace(func(ctx context.Context, a *app.App, args []string) error {
+			return inv.showTask(do(a.Board(), ctx, args[0]))
+		}),
+	}
+}
+
+func newTaskAssignment(inv *invocation, name, short string, do func(*claims.Board, context.Context, string, string) (claims.Task, error)) *cobra.Command {
+	return &cobra.Command{
+		Use: name + " ID NAME", Short: short, Example: "  syncline task " + name + " parser writer", Args: takes("ID", "NAME"),
+		RunE: inv.inWorkspace(func(ctx context.Context, a *app.App, args []string) error {
+			return inv.showTask(do(a.Board(), ctx, args[0], args[1]))
+		}),
+	}
+}
+
+func (inv *invocation) showTask(task claims.Task, err error) error {
+	return show(inv, task, err, func() { inv.printTask(task) })
+}
