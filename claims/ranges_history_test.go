@@ -116,7 +116,8 @@ func (c *numberClient) call(ctx context.Context) (numberStep, error) {
 func TestRangeHistoriesAreLinearizable(t *testing.T) {
 	t.Parallel()
 	const seed, workspaces, calls = 1, 3, 10
-	shared := testrepo.NewRemote(t, testrepo.Files{"a": "a"})
+	// With blocks of one, draws soon reach what the clients reserved, so releases meet half-drawn blocks.
+	shared := testrepo.NewRemote(t, testrepo.Files{".syncline.toml": "[ranges.adr]\nblock = 1\n"})
 	var clock atomic.Int64
 	var mu sync.Mutex
 	var clients sync.WaitGroup

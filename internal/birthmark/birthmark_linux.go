@@ -14,7 +14,7 @@ func read(path string) (lasting, passing string, err error) {
 		return "", "", err
 	}
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	passing = fmt.Sprint(stat.Dev, stat.Ino, boot)
+	passing = fmt.Sprintf("%d %d %s", stat.Dev, stat.Ino, boot)
 	var extended unix.Statx_t
 	if unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_BTIME, &extended) == nil && extended.Mask&unix.STATX_BTIME != 0 && extended.Btime.Sec != 0 {
 		return fmt.Sprint(extended.Btime.Sec, extended.Btime.Nsec), passing, nil
