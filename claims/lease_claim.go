@@ -131,7 +131,7 @@ func (t *turn) checkYields(ctx context.Context, current lease.Record, takeover b
 	}
 	refusal := heldBy(current, "%s is claimed by %s: %s", text.Line(current.Key), t.nameHolder(current), bar.Reason)
 	if current.Holder == t.call.agent {
-		return refusal.WithHint("if that lease is yours and you have restarted, run: syncline claim --takeover %s", text.PathArg(current.Key))
+		return refusal.WithHint("if that lease is yours and you have restarted, run: syncline claim --takeover %s", text.LastArg(current.Key))
 	}
 	return refusal
 }

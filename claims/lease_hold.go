@@ -22,7 +22,7 @@ func (b *Board) Renew(ctx context.Context, key string, token uint64) (Lease, err
 		}
 		if !record.Live(t.now) {
 			return Lease{}, heldBy(record, "the lease on %s expired at %s", text.Line(key), record.ExpiresAt().Format(time.RFC3339)).
-				WithHint("claim it afresh with: syncline claim %s", text.PathArg(key))
+				WithHint("claim it afresh with: syncline claim %s", text.LastArg(key))
 		}
 		record = record.Renewed(t.now)
 		return leaseOf(record, t.now), lease.Put(t.tx, record)
@@ -100,7 +100,7 @@ func (t *turn) own(key string, token uint64) (lease.Record, error) {
 func (t *turn) notHeld(key string) error {
 	if ended, found := lease.LastEnded(t.tx, key); found && t.mine(ended) && ended.Cause != lease.Released {
 		return failure.New(failure.Conflict, "your lease on %s expired, and %s reclaimed it", text.Line(key), text.Line(ended.EndedBy)).
-			WithHint("claim it afresh with: syncline claim %s", text.PathArg(key))
+			WithHint("claim it afresh with: syncline claim %s", text.LastArg(key))
 	}
 	return failure.New(failure.NotFound, "nobody holds %s", text.Line(key)).WithHint("see what is held with: syncline claims")
 }

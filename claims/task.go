@@ -53,7 +53,7 @@ func (t *turn) checkNew(task lease.Task) error {
 		return err
 	} else if exists {
 		return failure.New(failure.Usage, "there is a task %s already", text.Line(task.ID)).
-			WithHint("choose another ID, or see it with: syncline task show %s", text.PathArg(task.ID))
+			WithHint("choose another ID, or see it with: syncline task show %s", text.LastArg(task.ID))
 	}
 	if record, taken, err := lease.Find(t.tx, task.ID); err != nil {
 		return err
@@ -102,7 +102,7 @@ func (b *Board) RetryTask(ctx context.Context, id string) (Task, error) {
 			return err
 		} else if taken {
 			return heldBy(record, "the task %s is claimed by %s", text.Line(id), t.nameHolder(record)).
-				WithHint("if its lease has expired, run: syncline reclaim %s", text.PathArg(id))
+				WithHint("if its lease has expired, run: syncline reclaim %s", text.LastArg(id))
 		}
 		task.Requeue(task.ClosedBy)
 		task.Attempts, task.ClosedBy = 0, ""
@@ -144,5 +144,5 @@ func checkOpen(task lease.Task) error {
 		return nil
 	}
 	return failure.New(failure.Conflict, "the task %s is marked %s", text.Line(task.ID), task.Status).
-		WithHint("to do it again, run: syncline task retry %s", text.PathArg(task.ID))
+		WithHint("to do it again, run: syncline task retry %s", text.LastArg(task.ID))
 }

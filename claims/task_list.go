@@ -54,7 +54,7 @@ func (s scene) task(id string) (lease.Task, error) {
 	task, found, err := lease.FindTask(s.reader, id)
 	if err == nil && !found {
 		err = failure.New(failure.NotFound, "there is no task %s", text.Line(id)).
-			WithHint("see: syncline task list; or add it with: syncline task add %s", text.PathArg(id))
+			WithHint("see: syncline task list; or add it with: syncline task add %s", text.LastArg(id))
 	}
 	return task, err
 }

@@ -98,5 +98,5 @@ func newLostClaim(loss claims.Loss) LostClaim {
 	}
 	as, key := "syncline --agent="+text.Arg(loss.Holder), text.LastArg(loss.Key)
 	return LostClaim{Loss: loss, Message: "the lease of " + text.Line(loss.Holder) + " " + happened,
-		Hint: "to go on, run: " + as + " claim " + key + "; to let it go: " + as + " release " + key}
+		Hint: "to go on, run: " + as + " claim " + key + "; to clear this notice: " + as + " release " + key}
 }
