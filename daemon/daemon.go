@@ -139,7 +139,7 @@ func (d *daemon) work(ctx context.Context) {
 	passes, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	var jobs sync.WaitGroup
-	jobs.Go(func() { d.keeper.run(ctx) })
+	jobs.Go(func() { d.keeper.run(ctx, passes) })
 	jobs.Go(func() { every(ctx, d.limits.check, d.housekeeper()) })
 	jobs.Go(func() { every(ctx, d.limits.check, d.rangeKeeper(ctx)) })
 	jobs.Go(func() {

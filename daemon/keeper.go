@@ -32,11 +32,12 @@ func newKeeper(keep func(context.Context) (time.Time, error), log *slog.Logger) 
 	return &keeper{keep: keep, log: log, looks: make(chan struct{}, 1), wakes: make(chan struct{}, 1)}
 }
 
-func (k *keeper) run(ctx context.Context) {
+// run ends with ctx. A round that has begun goes on under rounds, so that a stop does not cut a push short.
+func (k *keeper) run(ctx, rounds context.Context) {
 	var backoff time.Duration
 	var lastTrouble string
 	for ctx.Err() == nil {
-		next, err := k.round(ctx)
+		next, err := k.round(rounds)
 		if err == nil || ctx.Err() != nil {
 			backoff, lastTrouble = 0, ""
 			k.rest(ctx, next, k.looks)

@@ -20,7 +20,7 @@ func countRounds(t *testing.T, keep func() (time.Time, error)) (*keeper, func(ti
 		rounds.Add(1)
 		return keep()
 	}, slog.New(slog.DiscardHandler))
-	go k.run(t.Context())
+	go k.run(t.Context(), t.Context())
 	return k, func(d time.Duration) int {
 		time.Sleep(d)
 		synctest.Wait()
