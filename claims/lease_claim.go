@@ -189,7 +189,8 @@ func (t *turn) grant(key string, terms terms) (lease.Record, error) {
 		return lease.Record{}, err
 	}
 	if isTask {
-		if t.refusal = t.checkReady(task); t.refusal != nil { // Reclaiming it used its last attempt.
+		if task.Status == lease.Failed { // Reclaiming it used its last attempt.
+			t.refusal = checkOpen(task)
 			return lease.Record{}, nil
 		}
 		task.Status = lease.Running

@@ -87,7 +87,7 @@ func TestReclaimYieldsToAChangeBetweenItsReadAndItsWrite(t *testing.T) {
 			server.Before(testrepo.Upload, func() { change(a); changed = s.tip() })
 			answer := got(b.Reclaim(t.Context(), "t"))(t)
 			assert.False(t, answer.Reclaimed)
-			assert.Contains(t, answer.Reason, reason)
+			assert.Regexp(t, reason+".* meanwhile", answer.Reason)
 			assert.Equal(t, changed, s.tip())
 			assert.Empty(t, b.logged("task_reassigned"))
 		})

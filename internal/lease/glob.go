@@ -101,9 +101,10 @@ func atomLength(glob string) int {
 		return size
 	}
 	for i := 1; i < len(glob); i++ {
-		if glob[i] == '\\' {
+		switch glob[i] {
+		case '\\':
 			i++
-		} else if glob[i] == ']' {
+		case ']':
 			return i + 1
 		}
 	}
