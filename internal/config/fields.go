@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -20,6 +21,18 @@ type field interface {
 	// Its error continues a sentence that starts with the key's name.
 	set(value any) error
 	get() any
+}
+
+// setFields sets the fields of one table, and returns the names that are none of them.
+func setFields(fields map[string]field, values map[string]any) (unknown []string, err error) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if place, known := fields[name]; !known {
+			unknown = append(unknown, name)
+		} else if err := place.set(values[name]); err != nil {
+			return nil, fmt.Errorf("%s %w", name, err)
+		}
+	}
+	return unknown, nil
 }
 
 type word struct {

@@ -51,6 +51,7 @@ var keys = []key{
 	{"check", localOnly, `["go", "test", "./..."]`, func(s *Settings) field { return list{&s.Check, nil} }},
 	{"check_timeout", localOnly, `"10m"`, func(s *Settings) field { return span{&s.CheckTimeout, time.Millisecond} }},
 	{"merge_timeout", localOnly, `"1m"`, func(s *Settings) field { return span{&s.MergeTimeout, time.Millisecond} }},
+	{"index_timeout", localOnly, `"1m"`, func(s *Settings) field { return span{&s.IndexTimeout, time.Millisecond} }},
 }
 
 func findKey(name string) (key, bool) {
@@ -63,8 +64,11 @@ func findKey(name string) (key, bool) {
 
 func requireKey(name string) (key, error) {
 	k, known := findKey(name)
-	if name == mergeTable {
-		return k, failure.New(failure.Usage, "merge is a list of [[merge]] tables, not one value").WithHint("edit %s", SharedFile)
+	if name == mergeTable || name == indexTable {
+		return k, failure.New(failure.Usage, "%s is a list of [[%[1]s]] tables, not one value", name).WithHint("edit %s", SharedFile)
+	}
+	if table, _, _ := strings.Cut(name, "."); table == commandsTable {
+		return k, failure.New(failure.Usage, "commands are set in a [commands] table").WithHint("edit syncline/config.toml in the git directory")
 	}
 	if table, _, _ := strings.Cut(name, "."); table == rangesTable {
 		return k, failure.New(failure.Usage, "ranges are set in [ranges.SPACE] tables, not one value at a time").WithHint("edit %s", SharedFile)

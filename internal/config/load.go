@@ -80,6 +80,14 @@ func (s *Settings) applyFile(file File, layer scope) error {
 			if err := s.applyRangeRules(doc); err != nil {
 				return err
 			}
+		case name == indexTable:
+			if err := s.applyIndexes(doc); err != nil {
+				return err
+			}
+		case name == commandsTable:
+			if err := s.applyCommands(doc, layer); err != nil {
+				return err
+			}
 		case !known:
 			s.warn("%s: unknown key %s is ignored%s", doc.place(name), text.Line(name), suggestion(name))
 			s.warnOfStrays(doc, name)
@@ -104,6 +112,15 @@ func (s *Settings) warnOfStrays(doc *document, table string) {
 		if _, found := inside[k.name]; found {
 			s.warn("%s: %s is ignored inside the table %s; move it above line %d", doc.name, k.name, text.Line(table), doc.lines[table])
 		}
+	}
+}
+
+// warnInTable names a key that has no meaning in its table. expected says which keys have.
+func (s *Settings) warnInTable(doc *document, place, name, expected string) {
+	if _, stray := findKey(name); stray {
+		s.warn("%s: %s is ignored here; move it above line %d", place, name, max(doc.firstTable, 1))
+	} else {
+		s.warn("%s: unknown key %s is ignored; %s", place, text.Line(name), expected)
 	}
 }
 

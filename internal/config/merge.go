@@ -3,11 +3,8 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"syncline/internal/failure"
-	"syncline/internal/text"
 )
 
 const mergeTable = "merge"
@@ -54,11 +51,7 @@ func (s *Settings) applyMergeRules(doc *document) error {
 			return failure.New(failure.Settings, "%s: %w", place, err).WithHint(example)
 		}
 		for _, name := range unknown {
-			if _, stray := findKey(name); stray {
-				s.warn("%s: %s is ignored here; move it above line %d", place, name, max(doc.firstTable, 1))
-			} else {
-				s.warn("%s: unknown key %s is ignored; a rule has paths, strategy, key and time_field", place, text.Line(name))
-			}
+			s.warnInTable(doc, place, name, "a rule has paths, strategy, key and time_field")
 		}
 	}
 	s.Merge = append(rules, s.Merge...)
@@ -72,12 +65,8 @@ func (r *MergeRule) set(values map[string]any) (unknown []string, err error) {
 		"key":        word{&r.Key, checkFieldName},
 		"time_field": word{&r.TimeField, checkFieldName},
 	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if place, known := fields[name]; !known {
-			unknown = append(unknown, name)
-		} else if err := place.set(values[name]); err != nil {
-			return nil, fmt.Errorf("%s %w", name, err)
-		}
+	if unknown, err = setFields(fields, values); err != nil {
+		return nil, err
 	}
 	switch {
 	case len(r.Paths) == 0:

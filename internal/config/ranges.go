@@ -10,7 +10,6 @@ import (
 
 	"syncline/internal/failure"
 	"syncline/internal/idformat"
-	"syncline/internal/text"
 )
 
 const (
@@ -66,11 +65,7 @@ func (s *Settings) applyRangeRules(doc *document) error {
 			return failure.New(failure.Settings, "%s: %w", place, err).WithHint(example)
 		}
 		for _, name := range unknown {
-			if _, stray := findKey(name); stray {
-				s.warn("%s: %s is ignored here; move it above line %d", place, name, max(doc.firstTable, 1))
-			} else {
-				s.warn("%s: unknown key %s is ignored; a space has block, start, format and existing", place, text.Line(name))
-			}
+			s.warnInTable(doc, place, name, "a space has block, start, format and existing")
 		}
 		s.Ranges[space] = rule
 	}

@@ -12,6 +12,9 @@ import (
 // SharedFile is the tracked settings file at the top of the work tree.
 const SharedFile = ".syncline.toml"
 
+// LocalFile is the settings file in <git dir>/syncline.
+const LocalFile = "config.toml"
+
 // The values of Settings.Commit.
 const (
 	CommitAuto   = "auto"
@@ -50,6 +53,9 @@ type Settings struct {
 	Merge            MergeRules
 	Ranges           RangeRules
 	MergeTimeout     time.Duration // for one run of a merge driver
+	Indexes          Indexes
+	Commands         map[string][]string // the program and arguments of a command index, by its name
+	IndexTimeout     time.Duration       // for one run of an index's command or template
 
 	// Warnings name the keys that were ignored, and why.
 	Warnings []string
@@ -72,6 +78,7 @@ func Defaults() Settings {
 		Transport:        TransportAuto,
 		CheckTimeout:     10 * time.Minute,
 		MergeTimeout:     time.Minute,
+		IndexTimeout:     time.Minute,
 	}
 }
 

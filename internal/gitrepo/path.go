@@ -4,6 +4,7 @@ import (
 	"iter"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +31,9 @@ func SafePath(path string, mode Mode) bool {
 	}
 	return true
 }
+
+// SpellsAny reports whether some file system would take name for one of names, which are in lower case.
+func SpellsAny(name string, names ...string) bool { return slices.Contains(names, foldName(name)) }
 
 // foldName drops what NTFS and HFS+ overlook in a name: case, a stream, trailing dots and spaces, invisible marks.
 func foldName(name string) string {

@@ -65,7 +65,7 @@ func (w *Workspace) LoadLenient() (Setup, error) {
 func (w *Workspace) SharedPath() string { return filepath.Join(w.Repo.Root, config.SharedFile) }
 
 // LocalPath returns the place of the local settings file.
-func (w *Workspace) LocalPath() string { return filepath.Join(w.Dir, "config.toml") }
+func (w *Workspace) LocalPath() string { return filepath.Join(w.Dir, config.LocalFile) }
 
 func (w *Workspace) lastGoodPath() string { return filepath.Join(w.Dir, "last-good.toml") }
 

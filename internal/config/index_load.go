@@ -1,0 +1,167 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"syncline/internal/failure"
+	"syncline/internal/gitrepo"
+	"syncline/internal/text"
+)
+
+const (
+	indexTable    = "index"
+	commandsTable = "commands"
+	maxIndexes    = 200
+)
+
+// A name goes into marker comments, which "--" would end.
+var indexName = regexp.MustCompile(`^[\pL\pN_]+([.-][\pL\pN_]+)*$`)
+
+// applyIndexes adds a file's indexes, each in place of one of its name from the files that it overrides.
+func (s *Settings) applyIndexes(doc *document) error {
+	const example = `write each index as four lines: [[index]], name = "decisions", sources = ["docs/adr/*.md"], output = "docs/adr/README.md"`
+	tables, ok := doc.values[indexTable].([]any)
+	if !ok || len(tables) > maxIndexes {
+		return failure.New(failure.Settings, "%s: index must be a list of at most %d tables, each headed [[index]]", doc.place(indexTable), maxIndexes).WithHint(example)
+	}
+	var own Indexes
+	for i, table := range tables {
+		place := fmt.Sprintf("%s: [[index]] %d", doc.name, i+1)
+		values, ok := table.(map[string]any)
+		if !ok {
+			return failure.New(failure.Settings, "%s must be a table", place).WithHint(example)
+		}
+		index := Index{Commit: true}
+		unknown, err := index.set(values)
+		if err != nil {
+			return failure.New(failure.Settings, "%s: %w", place, err).WithHint(example)
+		}
+		if _, doubled := own.Named(index.Name); doubled {
+			return failure.New(failure.Settings, "%s: an earlier index is named %s too", place, index.Name).WithHint("rename one of them")
+		}
+		for _, name := range unknown {
+			s.warnInTable(doc, place, name, "an index has name, sources, output, format, fields, sort_by, group_by, template and commit")
+		}
+		own = append(own, index)
+	}
+	kept := slices.DeleteFunc(s.Indexes, func(x Index) bool { _, replaced := own.Named(x.Name); return replaced })
+	all := slices.Concat(kept, own)
+	err := all.checkOutputs(doc.name)
+	if err == nil {
+		s.Indexes, err = all.inBuildOrder(doc.name)
+	}
+	return err
+}
+
+func (x *Index) set(values map[string]any) (unknown []string, err error) {
+	fields := map[string]field{
+		"name":     word{&x.Name, checkIndexName},
+		"sources":  list{&x.Sources, checkPattern},
+		"output":   word{&x.Output, checkOutput},
+		"format":   word{&x.Format, oneOf(FormatMarkdown, FormatJSON, FormatTemplate, FormatCommand)},
+		"fields":   list{&x.Fields, checkFieldName},
+		"sort_by":  list{&x.SortBy, func(s string) error { return checkFieldName(strings.TrimPrefix(s, "-")) }},
+		"group_by": word{&x.GroupBy, optional(checkFieldName)},
+		"template": word{&x.Template, optional(checkInsideTree)},
+		"commit":   toggle{&x.Commit},
+	}
+	if unknown, err = setFields(fields, values); err != nil {
+		return nil, err
+	}
+	for i, pattern := range x.Sources {
+		if x.Sources[i] = path.Clean(strings.TrimLeft(pattern, "/")); x.Sources[i] == "." {
+			x.Sources[i] = "**"
+		}
+	}
+	for _, file := range []*string{&x.Output, &x.Template} {
+		if *file != "" {
+			*file = path.Clean(*file)
+		}
+	}
+	x.Format = cmp.Or(x.Format, defaultFormat(*x))
+	return unknown, x.checkComplete()
+}
+
+func (x Index) checkComplete() error {
+	switch {
+	case x.Name == "":
+		return errors.New("name is missing")
+	case len(x.Sources) == 0:
+		return errors.New("sources must list at least one pattern")
+	case x.Output == "":
+		return errors.New("output is missing")
+	case x.Format == "":
+		return errors.New("format is missing, and the output ends in neither .md nor .json")
+	case (x.Format == FormatTemplate) != (x.Template != ""):
+		return errors.New(`template, the path of a file, and format = "template" go together`)
+	case x.Template == x.Output:
+		return errors.New("output would overwrite the template")
+	}
+	return nil
+}
+
+func checkIndexName(s string) error {
+	if !indexName.MatchString(s) {
+		return fmt.Errorf("must be letters and digits, joined by single -, _ or ., not %.60q", s)
+	}
+	return nil
+}
+
+// checkInsideTree gives the same answer on every system, since all must agree on the shared file.
+func checkInsideTree(file string) error {
+	if checkLine(file) != nil || strings.ContainsAny(file, `\:`) || strings.HasSuffix(file, "/") || strings.HasPrefix(file, "~/") ||
+		!gitrepo.SafePath(path.Clean(file), gitrepo.Regular) {
+		return fmt.Errorf("must be a file inside the work tree and outside .git, with / between directories, not %q", file)
+	}
+	return nil
+}
+
+func checkOutput(file string) error {
+	if err := checkInsideTree(file); err != nil {
+		return err
+	}
+	for name := range strings.SplitSeq(file, "/") {
+		if gitrepo.SpellsAny(name, SharedFile, ".gitattributes", ".gitignore", ".gitmodules") {
+			return fmt.Errorf("cannot be %q, which decides how the tree is synced", file)
+		}
+	}
+	return nil
+}
+
+// applyCommands takes the programs of command indexes, which only the local file may name.
+func (s *Settings) applyCommands(doc *document, layer scope) error {
+	const example = `under [commands], give each index its program and arguments: tags = ["python3", "/opt/tags.py"]`
+	place := doc.place(commandsTable)
+	if layer != localOnly {
+		s.warn("%s: [commands] is ignored in the shared file; move it to syncline/config.toml in the git directory", place)
+		return nil
+	}
+	table, ok := doc.values[commandsTable].(map[string]any)
+	if !ok {
+		return failure.New(failure.Settings, "%s: commands must be a table", place).WithHint(example)
+	}
+	s.Commands = map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		var argv []string
+		err := list{&argv, nil}.set(table[name])
+		if _, stray := findKey(name); stray && err != nil {
+			s.warnInTable(doc, place, name, "")
+			continue
+		}
+		if err == nil && (len(argv) == 0 || argv[0] == "") {
+			err = errors.New("must name a program")
+		}
+		if err != nil {
+			return failure.New(failure.Settings, "%s: [commands] %s %w", place, text.Line(name), err).WithHint(example)
+		}
+		s.Commands[name] = argv
+	}
+	return nil
+}
