@@ -16,14 +16,15 @@ const recordsTag = "records"
 // maxJSONValues bounds memory: a value may take two bytes in a file, and takes hundreds in a merge.
 const maxJSONValues = 2_000_000
 
-var errTooManyValues = fmt.Errorf("over %d values: %w", maxJSONValues, ErrLimit)
+// ErrTooManyValues is the ErrLimit of JSON that is too wide, not too deep.
+var ErrTooManyValues = fmt.Errorf("over %d values: %w", maxJSONValues, ErrLimit)
 
 // ParseJSON reads JSON, with comments and trailing commas.
 func ParseJSON(src string) (*Node, error) {
 	if strings.Trim(src, whiteSpace) == "" {
 		return &Node{Kind: Map, Layout: Lines}, nil
 	}
-	if err := new(jsonSize).add(src); err != nil {
+	if err := new(JSONSize).Add(src); err != nil {
 		return nil, err
 	}
 	return parseJSONAt(src, 0, len(src))
@@ -31,9 +32,9 @@ func ParseJSON(src string) (*Node, error) {
 
 // ParseJSONLines reads one JSON value from each line that is not blank.
 func ParseJSONLines(src string) (*Node, error) {
-	var size jsonSize
+	var size JSONSize
 	for line := range strings.Lines(src) {
-		if err := size.add(line); err != nil {
+		if err := size.Add(line); err != nil {
 			return nil, err
 		}
 	}
@@ -62,10 +63,11 @@ func parseJSONAt(src string, start, end int) (*Node, error) {
 	return jsonNode(src, start, &parsed), nil
 }
 
-// jsonSize checks the limits before the parser runs, as that recurses without any.
-type jsonSize struct{ values int }
+// JSONSize checks the limits before the parser runs, as that recurses without any.
+type JSONSize struct{ values int }
 
-func (s *jsonSize) add(src string) error {
+// Add counts one more JSON text. Its error wraps ErrLimit.
+func (s *JSONSize) Add(src string) error {
 	depth := 0
 	s.values++
 	for i := 0; i < len(src) && depth <= MaxDepth; i++ {
@@ -95,7 +97,7 @@ func (s *jsonSize) add(src string) error {
 	case depth > MaxDepth:
 		return errTooDeep
 	case s.values > maxJSONValues:
-		return errTooManyValues
+		return ErrTooManyValues
 	}
 	return nil
 }

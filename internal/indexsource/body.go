@@ -1,0 +1,96 @@
+package indexsource
+
+import (
+	"bytes"
+	"html"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// Footnotes are parsed so that [^1]: word does not define a link.
+var bodyParser = parser.NewParser(
+	parser.WithBlockParsers(parser.DefaultBlockParsers()...),
+	parser.WithBlockParsers(util.Prioritized(extension.NewFootnoteBlockParser(), 999)),
+	parser.WithInlineParsers(parser.DefaultInlineParsers()...),
+	parser.WithInlineParsers(util.Prioritized(wikiParser{}, 199)), // just before links
+	parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
+)
+
+var external = regexp.MustCompile(`^(//|[A-Za-z][A-Za-z0-9+.-]*:)`)
+
+// readBody returns the first heading that has text, and the links.
+func readBody(body []byte) (heading string, links []string) {
+	_ = ast.Walk(bodyParser.Parse(text.NewReader(body)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		switch n := n.(type) {
+		case *ast.Heading:
+			if heading == "" {
+				heading = plainText(n, body)
+			}
+		case *ast.Image:
+			return ast.WalkSkipChildren, nil
+		case *wikiLink:
+			links = append(links, wikiPrefix+n.target)
+		case *ast.Link:
+			if target := unescape(n.Destination); target != "" && target[0] != '#' && !external.MatchString(target) {
+				// Encoding a bracket keeps the target from passing for a wiki link's.
+				links = append(links, strings.ReplaceAll(target, "[", "%5B"))
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	slices.Sort(links)
+	return heading, slices.Compact(links)
+}
+
+var escapes = regexp.MustCompile(`\\[[:punct:]]|&#?\w+;`)
+
+func unescape(raw []byte) string {
+	if !bytes.ContainsAny(raw, `\&`) {
+		return string(raw)
+	}
+	return escapes.ReplaceAllStringFunc(string(raw), func(escape string) string {
+		if escape[0] == '\\' {
+			return escape[1:]
+		}
+		return html.UnescapeString(escape)
+	})
+}
+
+// plainText is what a reader sees of a heading, on one line.
+func plainText(heading ast.Node, body []byte) string {
+	var out strings.Builder
+	_ = ast.Walk(heading, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		switch n := n.(type) {
+		case *ast.Image:
+			return ast.WalkSkipChildren, nil
+		case *wikiLink:
+			out.WriteString(n.label)
+		case *ast.AutoLink:
+			out.Write(n.Label(body))
+		case *ast.Text:
+			if n.IsRaw() {
+				out.Write(n.Value(body))
+			} else {
+				out.WriteString(unescape(n.Value(body)))
+			}
+			if n.SoftLineBreak() || n.HardLineBreak() {
+				out.WriteByte(' ')
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	return strings.Join(strings.Fields(out.String()), " ")
+}

@@ -1,0 +1,73 @@
+package indexsource
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"syncline/internal/frontmatter"
+	"syncline/internal/section"
+)
+
+// unclosed matches a fence that a key follows. Without the key it may be a horizontal rule.
+var unclosed = regexp.MustCompile(`^(\s*)(?:(---)[ \t]*\n[\w-]+:\s|(\+\+\+)[ \t]*\n[\w.-]+ *=)`)
+
+func parseMarkdown(text string) (Record, error) {
+	file := frontmatter.Split(text)
+	fields, err := parseFrontMatter(file)
+	if err != nil {
+		return Record{}, err
+	}
+	record := Record{fields: fields}
+	if record.Title() != "" && !strings.Contains(file.Body.Text, "[") {
+		return record, nil // the body has nothing to add
+	}
+	if err := checkNesting(file.Body); err != nil {
+		return Record{}, err
+	}
+	record.heading, record.links = readBody(section.Align([]byte(file.Body.Text), nil))
+	return record, nil
+}
+
+func parseFrontMatter(file frontmatter.File) (Value, error) {
+	parse := parseYAML
+	switch file.Format {
+	case frontmatter.None:
+		if m := unclosed.FindStringSubmatch(file.Body.Text); m != nil {
+			return Value{}, &Error{lineAt(m[1], len(m[1])), "the front matter never ends; add the line " + m[2] + m[3]}
+		}
+		return Value{}, nil
+	case frontmatter.TOML:
+		parse = parseTOML
+	case frontmatter.YAML:
+	}
+	values, err := parse(file.Matter.Text)
+	if failed, ok := errors.AsType[*Error](err); ok && failed.Line > 0 {
+		failed.Line += file.Matter.Line - 1
+	}
+	switch {
+	case err != nil:
+		return Value{}, err
+	case values[0].typ != Object && values[0].typ != Absent:
+		return Value{}, &Error{file.Matter.Line, "the front matter has no keys; write its lines as key: value"}
+	}
+	return values[0], nil
+}
+
+// checkNesting refuses quotes and lists that open too many levels on one line, as the parser has no limit.
+func checkNesting(body frontmatter.Part) error {
+	number := body.Line
+	for line := range strings.Lines(body.Text) {
+		if len(line) > maxDepth {
+			rest := strings.TrimLeft(line, ">-+*.)0123456789 \t")
+			if opened := containers.FindString(line[:min(len(line)-len(rest), 16*maxDepth)]); len(opened) > maxDepth &&
+				strings.Count(opened, ">")+len(strings.Fields(strings.ReplaceAll(opened, ">", " "))) > maxDepth {
+				return tooDeep(number)
+			}
+		}
+		number++
+	}
+	return nil
+}
+
+var containers = regexp.MustCompile(`^(?:[ \t]*(?:>|[-+*][ \t]|[0-9]+[.)][ \t]))*`)
