@@ -2,21 +2,14 @@ package gitrepo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"syncline/internal/text"
 )
 
-const (
-	defaultMarkerSize = 7
-	maxDriverMessage  = 300
-)
+const defaultMarkerSize = 7
 
 // MergeDriver is a command from git's merge.<name>.driver.
 type MergeDriver struct {
@@ -59,15 +52,9 @@ func (r *Repo) RunMergeDriver(ctx context.Context, driver MergeDriver, in Driver
 			return nil, fmt.Errorf("make room for a merge: %w", err)
 		}
 	}
-	var said lastWords
 	cmd := Command(ctx, r.Root, "sh", "-c", driver.expand(filepath.ToSlash(dir), in.Path))
-	cmd.Stderr = &said
-	err = cmd.Run()
-	if ctx.Err() != nil && cmd.Process != nil {
-		killGroup(cmd.Process)
-	}
-	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return nil, &DriverError{fmt.Sprintf("failed (%v)%s", err, said.suffix())}
+	if err := RunTool(ctx, cmd); err != nil {
+		return nil, &DriverError{err.Error()}
 	}
 	result := filepath.Join(dir, "mine")
 	switch info, err := os.Stat(result); {
@@ -93,21 +80,3 @@ func (d MergeDriver) expand(dir, path string) string {
 }
 
 func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-
-// lastWords keeps the end of what is written to it.
-type lastWords struct{ tail []byte }
-
-func (w *lastWords) Write(p []byte) (int, error) {
-	w.tail = append(w.tail, p[max(0, len(p)-maxDriverMessage):]...)
-	w.tail = w.tail[max(0, len(w.tail)-maxDriverMessage):]
-	return len(p), nil
-}
-
-// suffix returns the last line behind a colon, or "".
-func (w *lastWords) suffix() string {
-	said := strings.TrimSpace(string(w.tail))
-	if said == "" {
-		return ""
-	}
-	return ": " + text.Line(said[strings.LastIndexByte(said, '\n')+1:])
-}

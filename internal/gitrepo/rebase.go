@@ -142,11 +142,7 @@ func (r *Repo) stoppedAtPick() bool {
 
 // ReadAtHead returns the committed content of a file, or nil if HEAD has no such file.
 func (r *Repo) ReadAtHead(ctx context.Context, path string) ([]byte, error) {
-	out, err := r.git(ctx, "rev-parse", "--verify", "HEAD^{tree}")
-	if err != nil {
-		return nil, err
-	}
-	tree, err := ParseHash(out)
+	tree, err := r.HeadTree(ctx)
 	if err != nil {
 		return nil, err
 	}
