@@ -19,15 +19,20 @@ var bodyParser = parser.NewParser(
 	parser.WithBlockParsers(parser.DefaultBlockParsers()...),
 	parser.WithBlockParsers(util.Prioritized(extension.NewFootnoteBlockParser(), 999)),
 	parser.WithInlineParsers(parser.DefaultInlineParsers()...),
-	parser.WithInlineParsers(util.Prioritized(wikiParser{}, 199)), // just before links
+	parser.WithInlineParsers(util.Prioritized(wikiParser{}, 199), util.Prioritized(effortMeter{}, 199)), // before links
 	parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
 )
 
 var external = regexp.MustCompile(`^(//|[A-Za-z][A-Za-z0-9+.-]*:)`)
 
 // readBody returns the first heading that has text, and the links.
-func readBody(body []byte) (heading string, links []string) {
-	_ = ast.Walk(bodyParser.Parse(text.NewReader(body)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+func readBody(body []byte) (heading string, links []string, err error) {
+	pc := parser.NewContext()
+	root := bodyParser.Parse(text.NewReader(body), parser.WithContext(pc))
+	if effort(pc) > maxEffort {
+		return "", nil, &Error{Reason: "too many brackets in one paragraph to search for links; put them in a code block"}
+	}
+	_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil
 		}
@@ -49,7 +54,7 @@ func readBody(body []byte) (heading string, links []string) {
 		return ast.WalkContinue, nil
 	})
 	slices.Sort(links)
-	return heading, slices.Compact(links)
+	return heading, slices.Compact(links), nil
 }
 
 var escapes = regexp.MustCompile(`\\[[:punct:]]|&#?\w+;`)

@@ -54,7 +54,15 @@ func Kind(file string) string {
 }
 
 // Parse reads a source. Its error is an *Error.
-func Parse(file string, content []byte) (Document, error) {
+func Parse(file string, content []byte) (Document, error) { return parse(file, content, true) }
+
+// ParseWithoutLinks is several times faster on Markdown that has a title field, whose body it skips. A cache must
+// keep its results apart from those of Parse.
+func ParseWithoutLinks(file string, content []byte) (Document, error) {
+	return parse(file, content, false)
+}
+
+func parse(file string, content []byte, withLinks bool) (Document, error) {
 	kind := Kind(file)
 	if kind == "" {
 		return Document{records: []Record{{}}}, nil
@@ -64,7 +72,7 @@ func Parse(file string, content []byte) (Document, error) {
 		return Document{}, err
 	}
 	if kind == markdown {
-		record, err := parseMarkdown(text)
+		record, err := parseMarkdown(text, withLinks)
 		if err != nil {
 			return Document{}, err
 		}

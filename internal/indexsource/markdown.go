@@ -12,21 +12,28 @@ import (
 // unclosed matches a fence that a key follows. Without the key it may be a horizontal rule.
 var unclosed = regexp.MustCompile(`^(\s*)(?:(---)[ \t]*\n[\w-]+:\s|(\+\+\+)[ \t]*\n[\w.-]+ *=)`)
 
-func parseMarkdown(text string) (Record, error) {
+func parseMarkdown(text string, withLinks bool) (Record, error) {
 	file := frontmatter.Split(text)
 	fields, err := parseFrontMatter(file)
 	if err != nil {
 		return Record{}, err
 	}
 	record := Record{fields: fields}
-	if record.Title() != "" && !strings.Contains(file.Body.Text, "[") {
+	if record.Title() != "" && (!withLinks || !mayLink(file.Body.Text)) {
 		return record, nil // the body has nothing to add
 	}
 	if err := checkNesting(file.Body); err != nil {
 		return Record{}, err
 	}
-	record.heading, record.links = readBody(section.Align([]byte(file.Body.Text), nil))
-	return record, nil
+	record.heading, record.links, err = readBody(section.Align([]byte(file.Body.Text), nil))
+	if !withLinks {
+		record.links = nil
+	}
+	return record, err
+}
+
+func mayLink(body string) bool {
+	return strings.Contains(body, "](") || strings.Contains(body, "]:") || strings.Contains(body, wikiPrefix)
 }
 
 func parseFrontMatter(file frontmatter.File) (Value, error) {
@@ -53,21 +60,3 @@ func parseFrontMatter(file frontmatter.File) (Value, error) {
 	}
 	return values[0], nil
 }
-
-// checkNesting refuses quotes and lists that open too many levels on one line, as the parser has no limit.
-func checkNesting(body frontmatter.Part) error {
-	number := body.Line
-	for line := range strings.Lines(body.Text) {
-		if len(line) > maxDepth {
-			rest := strings.TrimLeft(line, ">-+*.)0123456789 \t")
-			if opened := containers.FindString(line[:min(len(line)-len(rest), 16*maxDepth)]); len(opened) > maxDepth &&
-				strings.Count(opened, ">")+len(strings.Fields(strings.ReplaceAll(opened, ">", " "))) > maxDepth {
-				return tooDeep(number)
-			}
-		}
-		number++
-	}
-	return nil
-}
-
-var containers = regexp.MustCompile(`^(?:[ \t]*(?:>|[-+*][ \t]|[0-9]+[.)][ \t]))*`)
