@@ -21,15 +21,22 @@ type Builder struct {
 	repo *gitrepo.Repo
 	dir  string // <git dir>/syncline, which need not exist
 
+	building sync.Mutex // one build at a time, since they share the cache
+	cache    cache
+
 	mu          sync.Mutex
 	local       []byte                           // the local settings that definitions rest on
 	definitions map[gitrepo.Hash]config.Settings // by the blob of the shared file
 }
 
 // NewBuilder does no I/O.
-func NewBuilder(ws *workspace.Workspace) *Builder { return ForRepo(ws.Repo) }
+func NewBuilder(ws *workspace.Workspace) *Builder {
+	b := ForRepo(ws.Repo)
+	b.cache.file = cacheFile(filepath.Join(b.dir, cacheName))
+	return b
+}
 
-// ForRepo is NewBuilder for a repository that need not be a workspace.
+// ForRepo is NewBuilder for a repository that need not be a workspace. It neither reads nor writes a cache on disk.
 func ForRepo(repo *gitrepo.Repo) *Builder {
 	return &Builder{repo: repo, dir: filepath.Join(repo.GitDir, "syncline")}
 }
