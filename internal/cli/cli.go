@@ -91,6 +91,7 @@ people edit them. The only server is the git remote that you already have.`,
 	addGroup(root, "Claims and tasks:", newClaim(inv), newRenew(inv), newRelease(inv), newNote(inv), newClaims(inv), newTask(inv),
 		newReclaim(inv), newReassign(inv), newCleanup(inv), newRecover(inv))
 	addGroup(root, "Address ranges:", newID(inv), newRange(inv))
+	addGroup(root, "Indexes:", newIndex(inv))
 	addGroup(root, "Daemon:", newStart(inv), newStop(inv), newRun(inv))
 	root.AddCommand(newConfig(inv), newDemo(inv), newVersion(inv))
 	addCompletion(root)

@@ -126,6 +126,11 @@ func (p *printer) printChange(path string, side conflicts.Side, agent string, ba
 		return
 	}
 	_, hunks, _ := strings.Cut(udiff.Unified("base", "side", string(base), string(changed)), "+++ side\n")
+	p.diff(hunks)
+}
+
+// diff prints a unified diff in colour. It escapes the text.
+func (p *printer) diff(hunks string) {
 	for line := range strings.Lines(text.Block(hunks)) {
 		switch line = strings.TrimSuffix(line, "\n"); {
 		case strings.HasPrefix(line, "+"):
