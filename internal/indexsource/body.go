@@ -18,8 +18,16 @@ import (
 var bodyParser = parser.NewParser(
 	parser.WithBlockParsers(parser.DefaultBlockParsers()...),
 	parser.WithBlockParsers(util.Prioritized(extension.NewFootnoteBlockParser(), 999)),
-	parser.WithInlineParsers(parser.DefaultInlineParsers()...),
-	parser.WithInlineParsers(util.Prioritized(wikiParser{}, 199), util.Prioritized(effortMeter{}, 199)), // before links
+	parser.WithInlineParsers(
+		util.Prioritized(parser.NewCodeSpanParser(), 1),
+		util.Prioritized(wikiParser{}, 2),
+		util.Prioritized(effortMeter{}, 3),
+		util.Prioritized(parser.NewLinkParser(), 4),
+		util.Prioritized(parser.NewAutoLinkParser(), 5),
+		util.Prioritized(parser.NewRawHTMLParser(), 6),
+		util.Prioritized(headingEmphasis{parser.NewEmphasisParser()}, 7),
+	),
+	parser.WithParagraphTransformers(util.Prioritized(effortMeter{}, 1)),
 	parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
 )
 

@@ -1,6 +1,7 @@
 package indexsource
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 const (
 	maxEffort    = 50_000_000 // bytes looked at
 	linesPerByte = 8          // how many lines are stepped over in the time that a byte is looked at
+	maxEmphasis  = 1024       // bytes into a heading
 )
 
 var (
@@ -83,4 +85,29 @@ func targetLength(rest []byte) int {
 		}
 	}
 	return len(rest)
+}
+
+// Transform counts a paragraph of link definitions, each of which steps over the lines of the others.
+func (effortMeter) Transform(paragraph *ast.Paragraph, reader text.Reader, pc parser.Context) {
+	lines := paragraph.Lines()
+	definitions := 0
+	for _, line := range lines.Sliced(0, lines.Len()) {
+		if bytes.Contains(line.Value(reader.Source()), []byte("]:")) {
+			definitions++
+		}
+	}
+	spent := min(int64(effort(pc))+int64(definitions)*int64(lines.Len())/linesPerByte, maxEffort+1)
+	if pc.Set(effortKey, int(spent)); spent > maxEffort {
+		paragraph.Parent().RemoveChild(paragraph.Parent(), paragraph)
+	}
+}
+
+// headingEmphasis parses emphasis only where it matters, at the start of a heading.
+type headingEmphasis struct{ parser.InlineParser }
+
+func (e headingEmphasis) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
+	if _, at := block.Position(); parent.Kind() != ast.KindHeading || at.Start-parent.Lines().At(0).Start > maxEmphasis {
+		return nil
+	}
+	return e.InlineParser.Parse(parent, block, pc)
 }

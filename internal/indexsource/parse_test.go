@@ -113,6 +113,7 @@ func TestErrorsNameTheLineInTheFile(t *testing.T) {
 		{"a.md", "a\n" + strings.Repeat("> - ", 300), "line 2: nested over 512"},
 		{"a.md", strings.Repeat("[a](", 10_000), "too many brackets"},
 		{"a.md", strings.Repeat("[a]\n", 25_000), "too many brackets"},
+		{"a.md", strings.Repeat("[a]: b\n", 25_000), "too many brackets"},
 		{"a.json", deep, "nested over 512"},
 		{"a.json", "[" + strings.Repeat("1,", maxValues) + "]", "over 2000000 values"},
 		{"a.yaml", deep, "nested over 512"},
