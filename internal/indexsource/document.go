@@ -74,13 +74,13 @@ func parse(file string, content []byte, withLinks bool) (Document, error) {
 	if kind == markdown {
 		record, err := parseMarkdown(text, withLinks)
 		if err != nil {
-			return Document{}, err
+			return Document{}, explain(text, err)
 		}
 		return Document{records: []Record{record}}, nil
 	}
 	values, err := dataParsers[kind](text)
 	if err != nil {
-		return Document{}, err
+		return Document{}, explain(text, err)
 	}
 	records := make([]Record, len(values))
 	for i, value := range values {

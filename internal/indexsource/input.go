@@ -1,7 +1,9 @@
 package indexsource
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -69,3 +71,24 @@ func decodeText(content []byte) (string, error) {
 }
 
 func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
+
+// explain adds the likely cause of an error on a line that was pasted from a page, which parsers name poorly.
+func explain(text string, err error) error {
+	failed, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
+	}
+	number := 0
+	for line := range strings.Lines(text) {
+		// YAML may notice a no-break space only on the next line.
+		switch number++; {
+		case number == failed.Line && strings.HasPrefix(line, "```"):
+			return &Error{number, "a Markdown code fence is not data; remove it"}
+		case (number == failed.Line || number == failed.Line-1) && noBreakSpace.MatchString(line):
+			return &Error{failed.Line, fmt.Sprintf("%s; line %d has a no-break space, so try a plain one", failed.Reason, number)}
+		}
+	}
+	return err
+}
+
+var noBreakSpace = regexp.MustCompile(`(^|[:=]) *\x{A0}`)

@@ -34,10 +34,13 @@ func parseJSONLines(text string) ([]Value, error) {
 	for line := range strings.Lines(text) {
 		number++
 		// Files that were joined keep a BOM at the start of each.
-		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" {
+		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" || strings.HasPrefix(line, "//") {
 			continue
 		}
 		value, err := readJSON(line, number, &size)
+		if failed, ok := errors.AsType[*Error](err); ok && strings.HasSuffix(failed.Reason, "unexpected EOF") {
+			failed.Reason = "the value does not end on its line; JSON Lines holds one whole record on each"
+		}
 		if err != nil {
 			return nil, err
 		}
