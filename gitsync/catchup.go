@@ -151,6 +151,11 @@ func (p *pass) mergeUncommitted(ctx context.Context, lag gitrepo.Change, next *r
 		p.state.Lags[lag.Path] = lag.To
 		return nil, nil
 	}
+	if p.isGenerated(lag.Path) {
+		if kept, err := p.merger().Handwritten(file.Change(), file.Base); err == nil && kept.To != file.Mine {
+			p.log(replacedEvent(lag.Path, file.Mine))
+		}
+	}
 	next.To, next.rule = merged, rule
 	return next, nil
 }

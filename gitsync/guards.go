@@ -25,7 +25,7 @@ func (p *pass) objections(_ context.Context, changes []gitrepo.Change) (map[stri
 	}
 	found := map[string]Held{}
 	for _, change := range changes {
-		held := cmp.Or(p.claimedElsewhere(change.Path), p.brokenSettings(change))
+		held := cmp.Or(p.claimedElsewhere(change.Path), p.brokenSettings(change), p.lostMarkers(change))
 		if held == nil {
 			continue
 		}

@@ -9,6 +9,7 @@ type mergeRules struct{ *treemerge.Rules }
 func (p *pass) merger() treemerge.Merger {
 	if p.rules.Rules == nil {
 		p.rules.Rules = treemerge.NewRules(p.setup.Settings, p.config)
+		p.rules.Generated = p.isGenerated
 	}
 	return treemerge.Merger{Repo: p.repo, Rules: p.rules.Rules}
 }

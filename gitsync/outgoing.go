@@ -17,6 +17,8 @@ type outgoing struct {
 	changes  []gitrepo.Change
 	// taken are the paths among changes that this pass's snapshot took.
 	taken []string
+	// indexed marks an automatic commit that has rebuilt indexes besides changes.
+	indexed bool
 }
 
 // unpublished returns the local commits that the shared branch lacks, oldest first, and the shared commit that they stand on.

@@ -55,6 +55,7 @@ type pass struct {
 
 	rules         mergeRules
 	leases        leases
+	indexes       indexWork
 	result        Result
 	held          map[string]Held
 	reachedRemote bool
@@ -104,7 +105,10 @@ func (p *pass) run(ctx context.Context) error {
 		if p.request.NoPush && len(p.unshared(p.queue.view, planned, true)) > 0 {
 			planned.unpushed = max(planned.unpushed, 1) // The ledger's commit, too, needs a pass that may push.
 		}
-		return cmp.Or(p.apply(local, planned), remoteErr)
+		if err := p.apply(local, planned); err != nil {
+			return err
+		}
+		return cmp.Or(p.refreshIndexes(local, planned), remoteErr)
 	}
 }
 

@@ -59,6 +59,8 @@ type replay struct {
 	waiting map[string]int
 	// fresh and touched are the entries that this replay opened, and gave newer work.
 	fresh, touched map[string]bool
+	// edited are the generated files whose edits by hand were dropped.
+	edited []string
 	// postponed are the entries that someone has resolved in a commit that is not here yet.
 	postponed map[string]bool
 }
@@ -74,6 +76,7 @@ func (p *pass) rebase(ctx context.Context) (*move, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.findGenerated(commits)
 	if err := p.guardSnapshot(ctx); err != nil {
 		return nil, err
 	}
@@ -85,14 +88,17 @@ func (p *pass) rebase(ctx context.Context) (*move, error) {
 	if err != nil {
 		return nil, err
 	}
-	ready, withheld, err := r.sift(ctx, slices.Concat(later, commits, r.snapshotCommits()))
+	if commits, err = r.withoutGenerated(slices.Concat(later, commits, r.snapshotCommits())); err != nil {
+		return nil, err
+	}
+	ready, withheld, err := r.sift(ctx, commits)
 	if err != nil {
 		return nil, err
 	}
 	if err := r.addAll(ctx, ready); err != nil {
 		return nil, err
 	}
-	for _, next := range []func(context.Context) error{r.queueReverts, r.decide, r.retryQueue, r.retryOthers} {
+	for _, next := range []func(context.Context) error{r.queueReverts, r.decide, r.retryQueue, r.retryOthers, r.index} {
 		if err := next(ctx); err != nil {
 			return nil, err
 		}
@@ -132,6 +138,10 @@ func (r *replay) newCommit(agent string) outgoing {
 func (r *replay) add(ctx context.Context, commit outgoing) error {
 	r.dropUncommittedEntries(commit.changes)
 	automatic, changes := isAutomatic(commit.Commit), commit.changes
+	if commit.indexed && commit.mainline == r.tip().Hash && !slices.ContainsFunc(changes, r.isWaiting) {
+		r.made = append(r.made, commit.Commit) // Nothing under it has changed, so its indexes still hold.
+		return nil
+	}
 	if automatic {
 		var err error
 		if changes, err = r.divertToQueue(ctx, changes); err != nil {

@@ -161,6 +161,8 @@ func (p *pass) overlooks(seen sighting, ignored bool) bool {
 		return true
 	case seen.head.Exists() || seen.base.Exists():
 		return false
+	case p.isLocalOutput(seen.path):
+		return true
 	case ignored:
 		if named {
 			p.warn("%s is ignored by git, so it stays here; to publish it, run: git add -f %s", text.Line(seen.path), text.PathArg(seen.path))

@@ -35,6 +35,9 @@ type state struct {
 	// Pinned is the tree that keeps every version named here from gc.
 	Pinned gitrepo.Hash `json:"pinned,omitzero"`
 
+	// Local has the last builds of the indexes that stay out of git, by output.
+	Local byPath[localIndex] `json:"local_indexes,omitempty"`
+
 	lineage
 	Intent    *move       `json:"intent,omitempty"`
 	Swaps     []swap      `json:"swaps,omitempty"`

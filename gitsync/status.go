@@ -33,6 +33,8 @@ type outcome struct {
 	Checkable bool         `json:"checkable,omitempty"`
 	Held      []storedHeld `json:"held,omitempty"`
 	Warnings  []string     `json:"warnings,omitempty"`
+	// IndexProblems last until their index is built again.
+	IndexProblems map[string][]string `json:"index_problems,omitempty"`
 }
 
 type storedHeld struct {
@@ -52,7 +54,7 @@ func (w *Workspace) loadOutcome() (last outcome) {
 // record stores a pass's outcome, and logs what is new in it.
 func (p *pass) record(ctx context.Context, result Result, err error) {
 	last := p.loadOutcome()
-	next := outcome{Format: outcomeFormat, LastSync: last.LastSync, Warnings: result.Warnings,
+	next := outcome{Format: outcomeFormat, LastSync: last.LastSync, Warnings: result.Warnings, IndexProblems: p.indexProblemsNow(last.IndexProblems),
 		Rewritten: errors.Is(err, errRewritten) || (last.Rewritten && !p.reachedRemote)}
 	if p.reachedRemote {
 		next.LastSync = time.Now().UTC()
@@ -107,7 +109,7 @@ func (w *Workspace) Status(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	last := w.loadOutcome()
-	status := Status{LastSync: last.LastSync, Warnings: last.Warnings, Conflicts: describeOwn(s.Queue, nil),
+	status := Status{LastSync: last.LastSync, Warnings: withProblems(last.Warnings, last.IndexProblems), Conflicts: describeOwn(s.Queue, nil),
 		Lagging: slices.Sorted(maps.Keys(s.Lags))}
 	for _, held := range last.Held {
 		status.Held = append(status.Held, Held{string(held.Path), held.Reason, held.Message, held.Hint})

@@ -48,7 +48,9 @@ func (r *replay) enqueue(commit outgoing, changes []gitrepo.Change, clashes []tr
 // queueReverts queues the saves that only undid an update: each is a slip or a decision, and nothing tells which.
 func (r *replay) queueReverts(context.Context) error {
 	for _, revert := range r.snap.reverts {
-		if r.isWaiting(revert) {
+		if kept, err := r.handwritten(revert, true); err != nil {
+			return err
+		} else if r.isWaiting(revert) || r.isGenerated(revert.Path) && kept.From == kept.To {
 			continue
 		}
 		clash := treemerge.Clash{Changes: []gitrepo.Change{revert}, Kind: queue.KindStaleSave,

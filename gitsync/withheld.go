@@ -152,6 +152,7 @@ func squash(commits []outgoing) outgoing {
 // only returns the part of a commit whose changes keep selects.
 func (o outgoing) only(keep func(gitrepo.Change) bool) outgoing {
 	part, kept := o, map[string]bool{}
+	part.indexed = false
 	part.changes = slices.DeleteFunc(slices.Clone(o.changes), func(change gitrepo.Change) bool {
 		kept[change.Path] = keep(change)
 		return !kept[change.Path]

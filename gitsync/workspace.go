@@ -13,6 +13,7 @@ import (
 	"syncline/internal/events"
 	"syncline/internal/filelock"
 	"syncline/internal/gitrepo"
+	"syncline/internal/indexing"
 	"syncline/internal/workspace"
 )
 
@@ -39,6 +40,9 @@ type memory struct {
 	pending  map[string]bool // paths that a later pass must look at again
 	head     gitrepo.Hash
 	index    indexView
+
+	builder *indexing.Builder
+	indexed gitrepo.Hash // a tree whose outgoing indexes are known to be true
 
 	refusal      error // why the host last refused the queue's ledger
 	refusedUntil time.Time
@@ -73,6 +77,7 @@ func (w *Workspace) Sync(ctx context.Context, request Request) (Result, error) {
 type orders struct {
 	acceptRemote   bool
 	decision       *decision
+	rebuild        *rebuild
 	takeNothing    bool
 	pathsMayBeGone bool
 }
@@ -86,7 +91,8 @@ func (w *Workspace) sync(ctx context.Context, request Request, orders orders) (R
 	w.memory.note(request)
 	var total Result
 	for round := 1; ; round++ {
-		p := &pass{Workspace: w, request: request, orders: orders, repo: w.ws.Repo, objects: w.ws.Repo.Objects, now: time.Now()}
+		p := &pass{Workspace: w, request: request, orders: orders, repo: w.ws.Repo, objects: w.ws.Repo.Objects, now: time.Now(),
+			indexes: indexWork{problems: map[string][]string{}}}
 		err := p.run(ctx)
 		total = combine(total, p.finish())
 		if err == nil && p.overtaken && round < maxRounds && !request.Unattended {
@@ -96,6 +102,7 @@ func (w *Workspace) sync(ctx context.Context, request Request, orders orders) (R
 		if !request.DryRun {
 			p.record(ctx, total, err)
 		}
+		total.Warnings = withProblems(total.Warnings, p.indexes.problems)
 		return total, err
 	}
 }

@@ -19,7 +19,7 @@ and never merged.`,
 		Args:    noArgs,
 	}
 	cmd.RunE = inv.runs(func(context.Context, []string) error { return cmd.Help() })
-	cmd.AddCommand(newIndexCheck(inv))
+	cmd.AddCommand(newIndexRebuild(inv), newIndexCheck(inv))
 	return cmd
 }
 

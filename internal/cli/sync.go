@@ -61,14 +61,19 @@ func runSync(ctx context.Context, inv *invocation, options app.SyncOptions) erro
 	options.Progress = bar.update
 	report, err := a.Sync(ctx, options)
 	bar.end()
+	return inv.reportSync(report, options.DryRun, err)
+}
+
+// reportSync prints what a pass did, and returns what decides the exit code.
+func (inv *invocation) reportSync(report app.SyncReport, dryRun bool, err error) error {
 	inv.warn(report.Warnings)
 	if err != nil {
 		if !inv.json {
-			inv.printSteps(report, options.DryRun)
+			inv.printSteps(report, dryRun)
 		}
 		return err
 	}
-	inv.result(report, func() { inv.printSync(report, options.DryRun) })
+	inv.result(report, func() { inv.printSync(report, dryRun) })
 	if !report.Settled() {
 		return errUnsettled
 	}

@@ -19,6 +19,9 @@ const (
 // Rules say how each path merges: by the first [[merge]] rule that covers it, else by git's merge attribute.
 // They remember attributes and drivers' results, so they serve one pass, on one goroutine.
 type Rules struct {
+	// Generated, if set, tells the outputs of indexes. Their generated text is never merged: theirs stands, until it is rebuilt.
+	Generated func(path string) bool
+
 	byPath  config.MergeRules
 	git     gitrepo.Config
 	timeout time.Duration

@@ -15,6 +15,25 @@ func (m Merger) Versions(ctx context.Context, path string, base, mine, theirs gi
 	if merged, ok := trivial(base, mine, theirs); ok {
 		return merged, "", nil, nil
 	}
+	if m.Rules.generates(path) {
+		return m.aroundGenerated(ctx, gitrepo.Change{Path: path, From: base, To: mine}, theirs)
+	}
+	return m.contested(ctx, path, base, mine, theirs)
+}
+
+func (m Merger) aroundGenerated(ctx context.Context, change gitrepo.Change, theirs gitrepo.Version) (gitrepo.Version, string, *Clash, error) {
+	aligned, err := m.Handwritten(change, theirs)
+	if merged, ok := trivial(aligned.From, aligned.To, theirs); ok || err != nil {
+		return merged, "", nil, err
+	}
+	merged, rule, clash, err := m.contested(ctx, change.Path, aligned.From, aligned.To, theirs)
+	if clash != nil {
+		clash.Changes = []gitrepo.Change{change}
+	}
+	return merged, rule, clash, err
+}
+
+func (m Merger) contested(ctx context.Context, path string, base, mine, theirs gitrepo.Version) (merged gitrepo.Version, rule string, clash *Clash, err error) {
 	if merged, ok := m.fastForward(ctx, path, base, mine, theirs); ok {
 		return merged, ruleFastForward, nil, nil
 	}
