@@ -1,8 +1,10 @@
 package indexing
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"syncline/internal/config"
 	"syncline/internal/gitrepo"
@@ -50,7 +52,12 @@ func (b *build) place(index config.Index, from gitrepo.Version, generated []byte
 func fillSection(index config.Index, present, generated []byte, shared bool) ([]byte, error) {
 	filled, err := section.Fill(present, index.Name, generated)
 	if err != nil {
-		return nil, setbackAt(index.Output, "%w", err)
+		failed := &setback{path: index.Output, err: err}
+		if _, scanErr := fmt.Sscanf(err.Error(), "line %d:", &failed.line); scanErr == nil {
+			_, reason, _ := strings.Cut(err.Error(), ": ")
+			failed.err = errors.New(reason)
+		}
+		return nil, failed
 	}
 	// A section with no name answers to every name, even to one that no index can have.
 	if shared {
