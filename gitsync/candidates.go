@@ -181,7 +181,7 @@ func (p *pass) repositoryAround(path string) string {
 
 func (p *pass) inScope(path string) bool {
 	return len(p.request.Paths) == 0 ||
-		slices.ContainsFunc(p.request.Paths, func(root string) bool { return isTop(root) || gitrepo.Within(path, root) })
+		slices.ContainsFunc(p.request.Paths, func(root string) bool { return isUnder(path, root) })
 }
 
 // checkNamedPaths refuses a path that names nothing, which is most likely a typing error.

@@ -18,6 +18,9 @@ func (p *pass) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := p.noteExposed(ctx, behind); err != nil {
+		return err
+	}
 	// Git converts files by the attributes that are on disk, so those go first.
 	var rules, others []gitrepo.Change
 	for _, lag := range behind {

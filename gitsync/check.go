@@ -72,6 +72,9 @@ func (p *pass) open(ctx context.Context) (err error) {
 	if p.state, err = p.loadState(); err != nil {
 		return err
 	}
+	if p.allowed, err = p.loadAllowances(); err != nil {
+		return err
+	}
 	if shared := trackingRef(p.setup); p.state.Shared != shared {
 		p.state.Shared, p.state.Upstream = shared, gitrepo.Hash{}
 	}

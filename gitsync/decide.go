@@ -183,7 +183,7 @@ func (r *replay) undo(ctx context.Context, entry *queue.Entry) error {
 		return failure.New(failure.Unsettled, "conflict %s cannot be undone: %s has changed there since", entry.ID, text.Line(outcome.Clashes[0].Changes[0].Path)).
 			WithHint("edit the file instead; for the old versions, see: syncline conflicts show %s", entry.ID)
 	}
-	if _, err := r.withholdEntry(ctx, entry, outcome.Edits); err != nil {
+	if _, err := r.withholdEntry(entry, outcome.Edits); err != nil {
 		return err
 	}
 	if err := r.commit(reverse, outcome); err != nil {

@@ -79,6 +79,6 @@ func (p *pass) lostMarkers(change gitrepo.Change) *Held {
 	if after, _ := p.inspect(change.To); !section.Has(before) || section.Has(after) {
 		return nil
 	}
-	return &Held{Path: change.Path, Reason: "index", Message: "has lost the markers around its generated part",
+	return &Held{Path: change.Path, Reason: guardIndex, Message: "has lost the markers around its generated part",
 		Hint: "put them back, or take its [[index]] out of " + config.SharedFile}
 }

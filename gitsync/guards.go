@@ -1,31 +1,38 @@
 package gitsync
 
 import (
-	"cmp"
-	"context"
 	"slices"
+	"strings"
 
-	"syncline/internal/config"
-	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
 	"syncline/internal/text"
 )
 
-// The names of the guards that other rules refer to.
+// The names of the guards.
 const (
-	guardClaimed  = "claimed"
-	guardSettings = "settings"
+	guardSecret     = "secret"
+	guardLarge      = "large"
+	guardMarkers    = "markers"
+	guardMassDelete = "mass-delete"
+	guardUnignored  = "unignored"
+	guardSettings   = "settings"
+	guardClaimed    = "claimed"
+	guardIndex      = "index"
+	guardCheck      = "check"
 )
 
 // objections returns, by path, why some of changes must not leave this machine.
-func (p *pass) objections(_ context.Context, changes []gitrepo.Change) (map[string]Held, error) {
+func (p *pass) objections(changes []gitrepo.Change) (map[string]Held, error) {
 	shared, err := p.objects.TreeOf(p.onto)
 	if err != nil {
 		return nil, err
 	}
+	if err := p.inspectAll(changes); err != nil {
+		return nil, err
+	}
 	found := map[string]Held{}
 	for _, change := range changes {
-		held := cmp.Or(p.claimedElsewhere(change.Path), p.brokenSettings(change), p.lostMarkers(change))
+		held := p.firstNotAllowed(append(p.contentObjections(change), p.exposed(change), p.lostMarkers(change), p.claimedElsewhere(change.Path)))
 		if held == nil {
 			continue
 		}
@@ -38,6 +45,15 @@ func (p *pass) objections(_ context.Context, changes []gitrepo.Change) (map[stri
 	}
 	holdOtherHalves(changes, found)
 	return found, nil
+}
+
+func (p *pass) firstNotAllowed(objections []*Held) *Held {
+	for _, held := range objections {
+		if held != nil && (strings.HasPrefix(held.Message, refusedByRemote) || !p.allowed.lets(held.Path, held.Reason)) {
+			return held
+		}
+	}
+	return nil
 }
 
 // holdOtherHalves keeps a rename in one piece, so that others neither lose the file nor get it twice.
@@ -69,14 +85,14 @@ func holdOtherHalves(changes []gitrepo.Change, found map[string]Held) {
 }
 
 // guardSnapshot takes back the changes that must not go out. They stay uncommitted edits.
-func (p *pass) guardSnapshot(ctx context.Context) error {
-	found, err := p.objections(ctx, p.snap.changes)
+func (p *pass) guardSnapshot() error {
+	found, err := p.objections(p.snap.changes)
 	if err != nil {
 		return err
 	}
 	p.snap.changes = slices.DeleteFunc(p.snap.changes, func(change gitrepo.Change) bool {
 		held, objected := found[change.Path]
-		if neighbour := p.claimedNextDoor(change.Path); neighbour != nil {
+		if neighbour := p.firstNotAllowed([]*Held{p.claimedNextDoor(change.Path)}); neighbour != nil {
 			held = *neighbour
 		} else if !objected || p.belongsToMessage(change, held) {
 			return false
@@ -91,21 +107,19 @@ func (p *pass) guardSnapshot(ctx context.Context) error {
 // A stray file that the commit would merely sweep up is not.
 func (p *pass) belongsToMessage(change gitrepo.Change, held Held) bool {
 	_, staged := p.snap.staged[change.Path]
-	return p.request.Message != "" && held.Reason != guardSettings &&
+	return p.request.Message != "" && held.Reason != guardSettings && held.Reason != guardUnignored &&
 		(change.From.Exists() || staged || held.Reason == guardClaimed || slices.Contains(p.request.Paths, change.Path))
 }
 
-func (p *pass) brokenSettings(change gitrepo.Change) *Held {
-	if change.Path != config.SharedFile || p.setup.SharedProblem == nil || change.To != p.snap.readings[change.Path].Version {
-		return nil
-	}
-	problem := failure.Describe(p.setup.SharedProblem)
-	return &Held{Path: change.Path, Reason: guardSettings, Message: problem.Message, Hint: problem.Hint}
-}
-
-// holdBack undoes snapshot.take.
+// holdBack keeps a change of the snapshot uncommitted, and says why.
 func (p *pass) holdBack(change gitrepo.Change, held Held) {
 	p.hold(held)
+	p.rememberHeld(change.Path)
+	p.leave(change)
+}
+
+// leave undoes snapshot.take.
+func (p *pass) leave(change gitrepo.Change) {
 	p.snap.Lags[change.Path] = change.From
 	if _, staged := p.snap.staged[change.Path]; staged {
 		delete(p.snap.staged, change.Path)

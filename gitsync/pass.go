@@ -47,6 +47,7 @@ type pass struct {
 	author, committer gitrepo.Signature
 	files             *gitrepo.Worktree
 	state             *state
+	allowed           allowances
 	head              gitrepo.Commit
 	tracked           gitrepo.Hash // git's own record of the shared tip
 
@@ -54,11 +55,13 @@ type pass struct {
 	onto gitrepo.Hash // the shared tip, as fetched or as last seen
 
 	rules         mergeRules
+	suspicions    suspicions
 	leases        leases
 	indexes       indexWork
 	result        Result
 	held          map[string]Held
 	reachedRemote bool
+	checked       bool // this pass has run the check command
 	overtaken     bool // a file or the branch changed under the pass, so another one has work to do
 }
 
@@ -88,7 +91,12 @@ func (p *pass) run(ctx context.Context) error {
 			return remoteErr
 		}
 		if remoteErr == nil && !p.request.NoPush {
-			remoteErr = p.publish(ctx, planned)
+			if err := p.runCheck(ctx, planned); err != nil {
+				return cmp.Or(p.abandon(planned), err)
+			}
+			if remoteErr = p.publish(ctx, planned); p.blameFiles(planned, remoteErr) {
+				continue
+			}
 		}
 		if errors.Is(remoteErr, remote.ErrLostRace) {
 			if last = last.next(p.onto, p.queue.view.Tip); last.unexplained == maxUnexplainedLosses {
@@ -99,6 +107,7 @@ func (p *pass) run(ctx context.Context) error {
 				remoteErr = p.giveUpRace()
 			}
 		}
+		remoteErr = p.judgeGuesses(planned, remoteErr)
 		if remoteErr != nil && !p.goesOnAfter(remoteErr) && !planned.Published {
 			return cmp.Or(p.abandon(planned), remoteErr)
 		}
@@ -108,7 +117,7 @@ func (p *pass) run(ctx context.Context) error {
 		if err := p.apply(local, planned); err != nil {
 			return err
 		}
-		return cmp.Or(p.refreshIndexes(local, planned), remoteErr)
+		return cmp.Or(p.refreshIndexes(local, planned), remoteErr, p.spendAllowances())
 	}
 }
 

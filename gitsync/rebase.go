@@ -77,7 +77,7 @@ func (p *pass) rebase(ctx context.Context) (*move, error) {
 		return nil, err
 	}
 	p.findGenerated(commits)
-	if err := p.guardSnapshot(ctx); err != nil {
+	if err := p.guardSnapshot(); err != nil {
 		return nil, err
 	}
 	planned := &move{From: p.head.Hash, Onto: p.onto, lineage: p.snap.clone(), Staged: p.snap.staged, events: slices.Clone(p.snap.events)}
@@ -107,7 +107,7 @@ func (p *pass) rebase(ctx context.Context) (*move, error) {
 	if err := r.addAll(ctx, withheld); err != nil {
 		return nil, err
 	}
-	if err := r.keepPrivate(ctx); err != nil {
+	if err := r.keepPrivate(); err != nil {
 		return nil, err
 	}
 	return planned, r.conclude(fork)

@@ -2,6 +2,7 @@ package gitsync
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -77,6 +78,10 @@ func (p *pass) snapshot(ctx context.Context) error {
 			p.takeSaved(seen, queued)
 		}
 	}
+	p.forgetExposed(sightings)
+	if err := p.guardDeletions(); err != nil {
+		return err
+	}
 	p.warnPartlyStaged()
 	p.noteSaves(sightings)
 	return nil
@@ -133,13 +138,19 @@ func (p *pass) sight(ctx context.Context, view *indexView, found candidates) ([]
 		_, staged := view.staged[seen.path]
 		return !staged && p.overlooks(seen, ignored[seen.path])
 	})
-	probes := make([]gitrepo.Probe, len(sightings))
+	var probes []gitrepo.Probe
+	var unread []*sighting
+	earlier := p.memory.heldReadings
+	p.memory.heldReadings = map[string]gitrepo.Reading{}
 	for i, seen := range sightings {
-		probes[i] = gitrepo.Probe{Path: seen.path, Known: seen.base}
+		reading, known := p.recallHeld(earlier, seen.path)
+		if sightings[i].reading, sightings[i].ignored = reading, ignored[seen.path]; !known {
+			probes, unread = append(probes, gitrepo.Probe{Path: seen.path, Known: seen.base, Limit: p.readLimit(seen, view)}), append(unread, &sightings[i])
+		}
 	}
 	readings, err := p.files.Read(ctx, probes, p.progress("reading files", len(probes)))
 	for i, reading := range readings {
-		sightings[i].reading, sightings[i].ignored = reading, ignored[sightings[i].path]
+		unread[i].reading = reading
 	}
 	return sightings, err
 }
@@ -232,6 +243,10 @@ func (p *pass) takeSaved(seen sighting, queued bool) {
 // isSteady reports whether a reading can be relied on, and if not, sees to it that the path is reported or looked at again.
 func (p *pass) isSteady(seen sighting, takes bool) bool {
 	switch reading := seen.reading; {
+	case errors.Is(reading.Err, gitrepo.ErrOverLimit):
+		if takes {
+			p.hold(*p.heldLarge(seen.path, reading.Info.Size()))
+		}
 	case reading.Err != nil:
 		if takes {
 			p.hold(heldUnreadable(seen.path, reading.Err))

@@ -35,6 +35,10 @@ type state struct {
 	// Pinned is the tree that keeps every version named here from gc.
 	Pinned gitrepo.Hash `json:"pinned,omitzero"`
 
+	// Refused has the blobs that the remote would not take, with its words.
+	Refused map[gitrepo.Hash]string `json:"refused,omitempty"`
+	// Checked is the last run of the check command.
+	Checked checkRun `json:"checked,omitzero"`
 	// Local has the last builds of the indexes that stay out of git, by output.
 	Local byPath[localIndex] `json:"local_indexes,omitempty"`
 
@@ -54,10 +58,17 @@ type lineage struct {
 	Queue []queue.Entry `json:"queue,omitempty"`
 	// Updates lists, oldest first, what passes wrote to a path since its last save.
 	Updates byPath[[]update] `json:"updates,omitempty"`
+	// Exposed are the files and directories that were ignored until a pull.
+	Exposed byPath[bool] `json:"exposed,omitempty"`
+	// Deleted are the last minute's deletions. While DeletionsHeld, they do not age: waiting does not end a hold.
+	Deleted       []deletion `json:"deleted,omitempty"`
+	DeletionsHeld bool       `json:"deletions_held,omitempty"`
 }
 
 func (l lineage) clone() lineage {
-	clone := lineage{Lags: byPath[gitrepo.Version]{}, Updates: byPath[[]update]{}}
+	clone := lineage{Lags: byPath[gitrepo.Version]{}, Updates: byPath[[]update]{}, Exposed: byPath[bool]{},
+		Deleted: slices.Clone(l.Deleted), DeletionsHeld: l.DeletionsHeld}
+	maps.Copy(clone.Exposed, l.Exposed)
 	maps.Copy(clone.Lags, l.Lags)
 	for path, updates := range l.Updates {
 		clone.Updates[path] = slices.Clone(updates)

@@ -246,7 +246,7 @@ func (r *replay) retry(ctx context.Context, entry *queue.Entry, favor conflicts.
 		entry.Withheld = false
 		return r.noteClashes(entry, outcome.Clashes)
 	}
-	if withheld, err := r.withholdEntry(ctx, entry, outcome.Edits); err != nil || withheld {
+	if withheld, err := r.withholdEntry(entry, outcome.Edits); err != nil || withheld {
 		return err
 	}
 	for _, edit := range outcome.Edits {

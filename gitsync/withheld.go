@@ -41,7 +41,7 @@ func (r *replay) sift(ctx context.Context, commits []outgoing) (ready, withheld 
 }
 
 func (s *sieve) sort(ctx context.Context, commit outgoing) error {
-	found, err := s.objections(ctx, commit.changes)
+	found, err := s.objections(commit.changes)
 	if err != nil {
 		return err
 	}
@@ -49,21 +49,48 @@ func (s *sieve) sort(ctx context.Context, commit outgoing) error {
 		_, objected := found[change.Path]
 		return objected || s.bundleAt[change.Path] != 0
 	}
+	tainted, err := s.bringsHeldContent(ctx, commit)
 	switch {
-	case !slices.ContainsFunc(commit.changes, waits):
+	case err != nil:
+		return err
+	case !tainted && !slices.ContainsFunc(commit.changes, waits):
 		s.ready = append(s.ready, commit)
 		return nil
 	case !isAutomatic(commit.Commit):
-		return s.withhold(ctx, commit)
+		return s.withhold(commit)
 	}
 	if free := commit.only(func(change gitrepo.Change) bool { return !waits(change) }); len(free.changes) > 0 {
 		s.ready = append(s.ready, free)
 	}
-	return s.withhold(ctx, commit.only(waits))
+	return s.withhold(commit.only(waits))
+}
+
+// bringsHeldContent reports whether a merge's other parents have unpublished commits that add what a guard holds.
+// Such a merge can only go out squashed.
+func (s *sieve) bringsHeldContent(ctx context.Context, commit outgoing) (bool, error) {
+	for _, parent := range commit.Parents {
+		if parent == commit.mainline || parent.IsZero() {
+			continue
+		}
+		merged, err := s.repo.Range(ctx, parent, s.onto)
+		if err != nil {
+			return false, err
+		}
+		for _, side := range merged {
+			changes, err := s.changesSince(side.Parent(), side)
+			if err == nil {
+				err = s.inspectAll(changes)
+			}
+			if err != nil || slices.ContainsFunc(changes, func(c gitrepo.Change) bool { return s.firstNotAllowed(s.contentObjections(c)) != nil }) {
+				return true, err
+			}
+		}
+	}
+	return false, nil
 }
 
 // withhold bundles a commit with those whose paths it touches, and lets the bundle go if nothing in its sum is held.
-func (s *sieve) withhold(ctx context.Context, commit outgoing) error {
+func (s *sieve) withhold(commit outgoing) error {
 	s.bundles++
 	bundle, joined := s.bundles, map[int]bool{}
 	for _, change := range commit.changes {
@@ -78,7 +105,7 @@ func (s *sieve) withhold(ctx context.Context, commit outgoing) error {
 		}
 	}
 	sum := squash(members)
-	found, err := s.objections(ctx, sum.changes)
+	found, err := s.objections(sum.changes)
 	if err != nil {
 		return err
 	}
@@ -90,7 +117,13 @@ func (s *sieve) withhold(ctx context.Context, commit outgoing) error {
 		// Automatic work has no whole to keep, so its fixed paths go on.
 		isHeld := func(change gitrepo.Change) bool { _, held := found[change.Path]; return held }
 		s.release(bundle, sum.only(func(change gitrepo.Change) bool { return !isHeld(change) }))
-		return s.withhold(ctx, sum.only(isHeld))
+		return s.withhold(sum.only(isHeld))
+	}
+	for path, held := range found {
+		if !isAutomatic(sum.Commit) && held.Reason != guardClaimed {
+			held.Hint = "its commit waits; commit a fix, which is squashed into it, or run: " + allowCommand(path)
+			found[path] = held
+		}
 	}
 	s.objected[bundle] = found
 	for _, member := range members {
@@ -170,8 +203,8 @@ func (o outgoing) change(path string) gitrepo.Change {
 }
 
 // withholdEntry keeps an entry open if a guard holds the edits that would close it. A person's decision is refused instead.
-func (r *replay) withholdEntry(ctx context.Context, entry *queue.Entry, edits []gitrepo.Change) (bool, error) {
-	found, err := r.objections(ctx, edits)
+func (r *replay) withholdEntry(entry *queue.Entry, edits []gitrepo.Change) (bool, error) {
+	found, err := r.objections(edits)
 	if err != nil {
 		return false, err
 	}
@@ -189,7 +222,7 @@ func (r *replay) withholdEntry(ctx context.Context, entry *queue.Entry, edits []
 }
 
 // keepPrivate finds this workspace's entries whose versions must not reach the ledger.
-func (r *replay) keepPrivate(ctx context.Context) error {
+func (r *replay) keepPrivate() error {
 	r.move.private = map[string]bool{}
 	for _, entry := range r.move.Queue {
 		if entry.Scope != queue.Outgoing || entry.Detached {
@@ -202,7 +235,7 @@ func (r *replay) keepPrivate(ctx context.Context) error {
 		for _, file := range entry.Files {
 			changes = append(changes, gitrepo.Change{Path: string(file.Path), From: file.Base, To: file.Mine})
 		}
-		found, err := r.objections(ctx, changes)
+		found, err := r.objections(changes)
 		if err != nil {
 			return err
 		}

@@ -41,6 +41,10 @@ type memory struct {
 	head     gitrepo.Hash
 	index    indexView
 
+	verdicts     map[gitrepo.Change]verdict
+	heldReadings map[string]gitrepo.Reading
+	deletions    deletionRun
+
 	builder *indexing.Builder
 	indexed gitrepo.Hash // a tree whose outgoing indexes are known to be true
 
@@ -118,6 +122,9 @@ func combine(earlier, later Result) Result {
 func (m *memory) note(request Request) {
 	m.complete = m.complete && request.Watched
 	m.revisit(request.Changed...)
+	if len(m.verdicts) > maxVerdicts {
+		m.verdicts = nil
+	}
 }
 
 func (m *memory) revisit(paths ...string) {

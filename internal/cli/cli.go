@@ -87,7 +87,7 @@ people edit them. The only server is the git remote that you already have.`,
 	flags.BoolVar(&inv.json, "json", false, "print one JSON object, also on failure")
 	flags.StringVar(&inv.caller.Agent, "agent", "", "act as `NAME` (default: $SYNCLINE_AGENT, else the workspace's own name)")
 
-	addGroup(root, "Sync:", newInit(inv), newSync(inv), newStatus(inv), newConflicts(inv), newMergeFile(inv), newPause(inv), newResume(inv), newLog(inv))
+	addGroup(root, "Sync:", newInit(inv), newSync(inv), newStatus(inv), newConflicts(inv), newMergeFile(inv), newAllow(inv), newPause(inv), newResume(inv), newLog(inv))
 	addGroup(root, "Claims and tasks:", newClaim(inv), newRenew(inv), newRelease(inv), newNote(inv), newClaims(inv), newTask(inv),
 		newReclaim(inv), newReassign(inv), newCleanup(inv), newRecover(inv))
 	addGroup(root, "Address ranges:", newID(inv), newRange(inv))

@@ -23,3 +23,15 @@ func (r *Repo) Ignored(ctx context.Context, paths []string) (map[string]bool, er
 	}
 	return ignored, nil
 }
+
+// IgnoredNow lists the untracked files that git ignores. A directory stands for all that is in it.
+func (r *Repo) IgnoredNow(ctx context.Context) ([]string, error) {
+	out, err := r.run(ctx, call{args: []string{"status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal", "--no-renames", "--ignore-submodules=all"}})
+	var paths []string
+	for _, record := range splitNUL(out) {
+		if path, ignored := strings.CutPrefix(record, "!! "); ignored {
+			paths = append(paths, strings.TrimSuffix(path, "/"))
+		}
+	}
+	return paths, err
+}

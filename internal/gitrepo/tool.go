@@ -14,7 +14,9 @@ import (
 // The error ends in the program's last words, and continues a sentence that starts with its name.
 func RunTool(ctx context.Context, cmd *exec.Cmd) error {
 	var said lastWords
-	cmd.Stderr = &said
+	if cmd.Stderr == nil {
+		cmd.Stderr = &said
+	}
 	err := cmd.Run()
 	if ctx.Err() != nil && cmd.Process != nil {
 		killGroup(cmd.Process)

@@ -20,11 +20,16 @@ const readAttempts = 4
 // errUnsteady means that a file was replaced or cut short each time that it was read.
 var errUnsteady = errors.New("it keeps changing")
 
+// ErrOverLimit is a Reading's error for a file past its Probe's Limit.
+var ErrOverLimit = errors.New("it is too large")
+
 // Probe asks for one working file.
 type Probe struct {
 	Path string
 	// Known is the version that the file derives from. Git's settings can make its mode and line ends carry over.
 	Known Version
+	// Limit, unless 0, is the size past which a file that git would store as it is gets ErrOverLimit, and is not read.
+	Limit int64
 }
 
 // Reading is a working file at one moment.
@@ -74,6 +79,8 @@ func (w *Worktree) Read(ctx context.Context, probes []Probe, progress func(done 
 func (w *Worktree) readOne(probe Probe, hashOnly bool) (Reading, error) {
 	if info, err := w.Stat(probe.Path); info == nil {
 		return Reading{Err: err}, nil
+	} else if probe.Limit > 0 && !hashOnly && info.Mode().IsRegular() && info.Size() > probe.Limit {
+		return Reading{Err: ErrOverLimit, Info: info}, nil
 	}
 	name := filepath.FromSlash(probe.Path)
 	reading, err := w.readSteadily(w.root, name, func(hash Hash) bool { return !hashOnly && hash != probe.Known.Hash })

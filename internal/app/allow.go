@@ -1,0 +1,42 @@
+package app
+
+import (
+	"context"
+
+	"syncline/gitsync"
+	"syncline/internal/control"
+	"syncline/internal/text"
+)
+
+// Allowance lets a file, or all under a directory, past one guard.
+type Allowance struct {
+	Path  text.Raw `json:"path"`
+	Guard string   `json:"guard"`
+	Once  bool     `json:"once"`
+}
+
+// AllowReport lists the allowances that were granted or ended, or that are in force.
+type AllowReport struct {
+	Allowed []Allowance `json:"allowed"`
+}
+
+// Allow lets held paths through at the next pass, or with revoke ends that. With no path, it only lists.
+func (a *App) Allow(ctx context.Context, given []string, revoke bool) (report AllowReport, err error) {
+	paths := make([]string, len(given))
+	for i, path := range given {
+		if paths[i], err = a.treePath(path); err != nil {
+			return report, err
+		}
+	}
+	var list []gitsync.Allowance
+	switch {
+	case len(paths) == 0:
+		list, err = a.engine.Allowances()
+	case revoke:
+		list, err = a.engine.Revoke(ctx, paths)
+	default:
+		defer control.Wake(a.Workspace)
+		list, err = a.engine.Allow(ctx, paths)
+	}
+	return AllowReport{convert(list, func(a gitsync.Allowance) Allowance { return Allowance{text.Raw(a.Path), a.Guard, a.Once} })}, err
+}
