@@ -11,6 +11,7 @@ import (
 	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
 	"syncline/internal/indexing"
+	"syncline/internal/secrets"
 	"syncline/internal/text"
 	"syncline/internal/treemerge"
 )
@@ -148,7 +149,7 @@ func (p *pass) indexProblem(problem indexing.Problem) {
 	const listed = 20
 	switch known := p.indexes.problems[problem.Index]; {
 	case len(known) < listed:
-		p.indexes.problems[problem.Index] = append(known, problem.String())
+		p.indexes.problems[problem.Index] = append(known, secrets.Redact(problem.String()))
 	case len(known) == listed:
 		p.indexes.problems[problem.Index] = append(known, fmt.Sprintf("index %s has more problems; see: syncline index check", text.Line(problem.Index)))
 	}

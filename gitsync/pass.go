@@ -13,6 +13,7 @@ import (
 	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
 	"syncline/internal/remote"
+	"syncline/internal/secrets"
 	"syncline/internal/workspace"
 )
 
@@ -169,7 +170,7 @@ func (p *pass) hold(held Held) {
 }
 
 func (p *pass) warn(format string, args ...any) {
-	p.result.Warnings = append(p.result.Warnings, fmt.Sprintf(format, args...))
+	p.result.Warnings = append(p.result.Warnings, secrets.Redact(fmt.Sprintf(format, args...)))
 }
 
 func (p *pass) log(event events.Event) {

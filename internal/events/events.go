@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"syncline/internal/filelock"
+	"syncline/internal/secrets"
 	"syncline/internal/text"
 )
 
@@ -90,6 +91,7 @@ func (l *Log) Record(e Event) {
 	if len(e.Paths) > maxPaths {
 		e.Count, e.Paths = max(e.Count, len(e.Paths)), e.Paths[:maxPaths]
 	}
+	e.Message = secrets.Redact(e.Message)
 	e.Message = e.Message[:min(len(e.Message), maxMessage)]
 	if line, err := json.Marshal(e); err == nil {
 		_ = l.append(append(line, '\n'))

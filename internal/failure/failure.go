@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+
+	"syncline/internal/secrets"
 )
 
 // Kind classes an error. Its value is the "code" of JSON output, so none may change.
@@ -61,7 +63,14 @@ func (e *Error) Unwrap() error { return e.cause }
 func (e *Error) Code() string { return string(e.Kind) }
 
 // Describe classes any error, keeping the context that callers wrapped around it.
+// Errors quote servers, programs and files, so it also masks what looks like a secret.
 func Describe(err error) *Error {
+	described := classify(err)
+	described.Message, described.Hint = secrets.Redact(described.Message), secrets.Redact(described.Hint)
+	return described
+}
+
+func classify(err error) *Error {
 	var known *Error
 	switch {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
@@ -77,5 +86,5 @@ func Describe(err error) *Error {
 
 // Is reports whether err is of the given kind.
 func Is(err error, kind Kind) bool {
-	return err != nil && Describe(err).Kind == kind
+	return err != nil && classify(err).Kind == kind
 }
