@@ -52,6 +52,8 @@ func (c *call) awaitChange(ctx context.Context, seen gitrepo.Hash, wake time.Tim
 	pause, longest := cmp.Or(c.setup.Poll, shortestPoll), cmp.Or(c.setup.Poll, longestPoll)
 	if _, ok := c.peek(host); ok {
 		pause, longest = localPoll, localPoll
+	} else if host.Public() {
+		pause = longest
 	}
 	for touched := time.Now(); ; pause = min(2*pause, longest) {
 		select {

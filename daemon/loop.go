@@ -82,7 +82,7 @@ func (d *daemon) loadSettings(ctx context.Context) (watch.Binding, error) {
 	binding := watch.Binding{LocalBranch: setup.LocalBranch, RemoteBranch: setup.Branch, LedgerPrefix: setup.LedgerPrefix}
 	shared, err := remote.Open(ctx, d.ws.Repo, remote.Options{Name: setup.Remote, Transport: setup.Transport})
 	if d.remoteKnown = err == nil; d.remoteKnown {
-		binding.RemoteDir, d.setting.Host = shared.LocalDir(), shared.Host()
+		binding.RemoteDir, d.setting.Host, d.setting.Public = shared.LocalDir(), shared.Host(), shared.Public()
 		_ = shared.Close()
 	}
 	if setup.LedgerHost() == setup.Remote {

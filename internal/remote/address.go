@@ -14,6 +14,7 @@ import (
 
 const (
 	schemeFile   = "file"
+	schemeSSH    = "ssh"
 	schemeHelper = "helper"
 )
 
@@ -115,7 +116,7 @@ func parseAddress(raw, root string) address {
 	} else if match := urlForm.FindStringSubmatch(raw); match != nil {
 		a.scheme, a.host = match[1], hostOf(raw)
 	} else if match := scpForm.FindStringSubmatch(raw); match != nil && filepath.VolumeName(raw) == "" {
-		a.scheme, a.host = "ssh", strings.ToLower(strings.Trim(match[1], "[]"))
+		a.scheme, a.host = schemeSSH, strings.ToLower(strings.Trim(match[1], "[]"))
 	} else {
 		a.scheme, a.path = schemeFile, absolute(raw, root)
 	}

@@ -10,8 +10,8 @@ import (
 // obstacle says why go-git cannot reach url at all, or "".
 func (l *link) obstacle(url address) string {
 	switch {
-	case url.scheme != schemeFile && !url.isWeb(), len(l.setting("vcs")) > 0:
-		return "it handles only local paths and HTTP(S)"
+	case url.scheme != schemeFile && url.scheme != schemeSSH && !url.isWeb(), len(l.setting("vcs")) > 0:
+		return "it handles only local paths, HTTP(S) and SSH"
 	case l.isPartial():
 		return "this is a partial clone"
 	case l.repo.HasPath("shallow"):
@@ -47,6 +47,9 @@ func (l *link) restricts(scheme string) bool {
 func (l *link) needsGit(url address) bool {
 	if l.obstacle(url) != "" || l.restricts(url.scheme) || strings.HasPrefix(url.raw, "~") {
 		return true
+	}
+	if url.scheme == schemeSSH {
+		return l.config.SSHCommand() != "" || hasVariable("GIT_SSH")
 	}
 	return url.isWeb() && (l.hasKey("http.", "remote."+l.name+".proxy") || hasVariable("GIT_HTTP_") || mayUseProxy(url.host) ||
 		(url.scheme == "https" && hasVariable("GIT_SSL_", "CURL_CA_BUNDLE")))

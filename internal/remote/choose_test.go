@@ -58,7 +58,7 @@ func TestBadArguments(t *testing.T) {
 	assert.True(t, failure.Is(err, failure.Repository), "%v", err)
 	_, err = Open(t.Context(), a.repo, Options{Name: "origin", Transport: "ftp"})
 	assert.True(t, failure.Is(err, failure.Settings), "%v", err)
-	_, err = Open(t.Context(), a.repo, Options{Name: "x", Transport: GoGit, Config: gitrepo.Config{"remote.x.url": {"example.invalid:x"}}})
+	_, err = Open(t.Context(), a.repo, Options{Name: "x", Transport: GoGit, Config: gitrepo.Config{"remote.x.url": {"git://example.invalid/x"}}})
 	assert.True(t, failure.Is(err, failure.Settings), "%v", err)
 	for _, ref := range []string{"main", "--all", "refs/../HEAD", "refs/heads/*", "refs/a:refs/b", "refs/a\nb"} {
 		_, err = a.Fetch(t.Context(), Query{Refs: []string{ref}})

@@ -85,6 +85,10 @@ func (l *link) unfit(words string) error {
 }
 
 func (l *link) denied(words string) error {
+	if strings.Contains(words, "Host key verification failed") {
+		return l.fail(failure.Refused, "the host of "+l.label()+" is not known to be genuine", words, errNeedsGit).
+			WithHint("run `git ls-remote %s` once, and compare the fingerprint that it shows with the host's", text.Arg(l.name))
+	}
 	return l.fail(failure.Refused, l.label()+" denied access", words, errNeedsGit).WithHint("check your access rights; %s", loginHint)
 }
 
@@ -112,8 +116,9 @@ func (l *link) rejection(reasons []string, said string) error {
 	switch {
 	case containsAny(verdicts, "checked out", "Working directory"):
 		hint = "use a bare repository as the remote (git clone --bare), or check out another branch there"
-	case containsAny(strings.ToLower(words), "protected branch"):
-		hint = "allow direct pushes to the branch, or sync another with: syncline init --branch <name>"
+	case containsAny(strings.ToLower(words), "protected branch", "is protected", "pull request", "permission denied to update branch"):
+		hint = "your work is safe here; the branch is protected, so sync a shared side branch, and open a pull request from that. " +
+			"In each workspace, run: syncline init --branch agents"
 	case containsAny(verdicts, "hidden ref", "funny ref"):
 		hint = `if the host refuses custom refs, set ledger_prefix = "refs/heads/syncline/"`
 	case containsAny(words, "Permission denied", "insufficient permission", "Read-only file system"):

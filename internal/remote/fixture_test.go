@@ -33,6 +33,7 @@ type world struct {
 	t         testing.TB
 	origin    *testrepo.Repo
 	server    *testrepo.Server // nil for a local path
+	ssh       *testrepo.SSHServer
 	url       string
 	transport string
 }
@@ -44,6 +45,12 @@ func newWorld(t testing.TB, transport string, web bool) *world {
 		w.server = w.origin.Serve()
 		w.url = w.server.URL
 	}
+	return w
+}
+
+func (w *world) overSSH() *world {
+	w.ssh = w.origin.ServeSSH()
+	w.url = w.ssh.URL
 	return w
 }
 
@@ -60,6 +67,12 @@ func everyWay(t *testing.T, test func(*testing.T, *world)) {
 	t.Parallel()
 	eachTransport(t, false, test)
 	eachTransport(t, true, test)
+	for _, transport := range []string{GoGit, Git} {
+		t.Run(transport+",ssh", func(t *testing.T) {
+			t.Parallel()
+			test(t, newWorld(t, transport, false).overSSH())
+		})
+	}
 }
 
 func overHTTP(t *testing.T, test func(*testing.T, *world)) {
@@ -84,6 +97,9 @@ func (w *world) peer() *peer { return w.adopt(testrepo.Init(w.t)) }
 
 func (w *world) adopt(clone *testrepo.Repo) *peer {
 	clone.Git("config", "remote.origin.url", w.url)
+	if w.ssh != nil {
+		clone.Git("config", "core.sshCommand", w.ssh.Command)
+	}
 	repo, err := gitrepo.Open(w.t.Context(), clone.Dir)
 	require.NoError(w.t, err)
 	w.t.Cleanup(func() { _ = repo.Close() })

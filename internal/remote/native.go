@@ -10,6 +10,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"golang.org/x/crypto/ssh"
 
 	"syncline/internal/gitrepo"
 )
@@ -25,10 +26,13 @@ const (
 type native struct {
 	*link
 	web     *web
+	ssh     *secureShell
 	crowded atomic.Bool // the remote has so many refs that git lists them faster
 }
 
-func newNative(l *link) *native { return &native{link: l, web: newWeb(l)} }
+func newNative(l *link) *native {
+	return &native{link: l, web: newWeb(l), ssh: &secureShell{link: l, clients: map[string]*ssh.Client{}}}
+}
 
 // session is one conversation with upload-pack or receive-pack: an advertisement, then at most one request.
 type session interface {
@@ -46,6 +50,8 @@ func (n *native) connect(ctx context.Context, url address, service string, w *wa
 	open := n.openLocal
 	if url.isWeb() {
 		open = n.web.open
+	} else if url.scheme == schemeSSH {
+		open = n.ssh.open
 	}
 	s, err := open(ctx, url, service, w)
 	if err != nil {
@@ -63,6 +69,9 @@ func (n *native) connect(ctx context.Context, url address, service string, w *wa
 		err = n.unfit(err.Error())
 	default:
 		s.close() // Only now has a process said all that it will.
+		if said, _ := w.transcript(); url.scheme == schemeSSH && said != "" && ctx.Err() == nil {
+			return nil, nil, n.denied(said) // Ssh may pick another of the agent's keys, and so another account.
+		}
 		return nil, nil, n.unreachable(ctx, w.explain(err))
 	}
 	s.close()

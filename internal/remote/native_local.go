@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
@@ -14,12 +13,11 @@ import (
 	"syncline/internal/gitrepo"
 )
 
-// localSession talks to a git process that serves a repository on this machine.
-type localSession struct {
-	cmd     *exec.Cmd
+// pipeSession talks to a git process that serves a repository, on this machine or through SSH.
+type pipeSession struct {
 	stdin   io.WriteCloser
 	stdout  io.Reader
-	release func() bool
+	finish  func() // waits for the process
 	asked   bool
 	writing sync.WaitGroup
 }
@@ -41,13 +39,13 @@ func (n *native) openLocal(ctx context.Context, url address, service string, w *
 	}
 	// A hook that ignores the signal would keep the pipes open.
 	release := context.AfterFunc(ctx, func() { _, _ = stdin.Close(), stdout.Close() })
-	return &localSession{cmd: cmd, stdin: stdin, stdout: bufio.NewReader(watchedReader{stdout, w}), release: release}, nil
+	return &pipeSession{stdin: stdin, stdout: bufio.NewReader(watchedReader{stdout, w}), finish: func() { _, _ = cmd.Wait(), release() }}, nil
 }
 
-func (s *localSession) advertisement() io.Reader { return s.stdout }
+func (s *pipeSession) advertisement() io.Reader { return s.stdout }
 
 // send writes while the caller reads: a server may answer, or refuse, before it has read everything.
-func (s *localSession) send(request io.Reader) (io.Reader, error) {
+func (s *pipeSession) send(request io.Reader) (io.Reader, error) {
 	s.asked = true
 	s.writing.Go(func() {
 		_, _ = io.Copy(s.stdin, request)
@@ -56,13 +54,12 @@ func (s *localSession) send(request io.Reader) (io.Reader, error) {
 	return s.stdout, nil
 }
 
-func (s *localSession) close() {
+func (s *pipeSession) close() {
 	if !s.asked {
 		_, _ = s.stdin.Write(pktline.FlushPkt)
 		_ = s.stdin.Close()
 	}
 	_, _ = io.Copy(io.Discard, s.stdout)
-	_ = s.cmd.Wait()
-	s.release()
+	s.finish()
 	s.writing.Wait()
 }

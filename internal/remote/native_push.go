@@ -94,7 +94,7 @@ func (n *native) pushCommands(advertised *packp.AdvRefs, updates []Update) (*byt
 
 func packFor(advertised *packp.AdvRefs, updates []Update, url address) gitrepo.PackRequest {
 	// On one machine, finding a delta costs more than copying the whole.
-	request := gitrepo.PackRequest{Thin: url.isWeb() && !advertised.Capabilities.Supports("no-thin")}
+	request := gitrepo.PackRequest{Thin: url.scheme != schemeFile && !advertised.Capabilities.Supports("no-thin")}
 	for _, update := range updates {
 		if !update.New.IsZero() {
 			request.Tips = append(request.Tips, update.New)

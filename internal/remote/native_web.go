@@ -133,12 +133,14 @@ func (s *webSession) failed(response *http.Response) error {
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return s.denied(words)
+	case status == http.StatusTooManyRequests:
+		return s.throttled(retryAfter(response.Header.Get("Retry-After")))
 	case status == http.StatusRequestEntityTooLarge:
 		return s.rejection([]string{words}, "")
 	case status >= http.StatusInternalServerError && response.Request.Method == http.MethodPost,
 		status < http.StatusMultipleChoices && response.Request.Method == http.MethodPost:
 		return unanswered{errors.New(words)}
-	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
+	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
 		return s.unreachable(s.ctx, errors.New(words))
 	default:
 		return s.unfit(words)

@@ -60,6 +60,8 @@ func (p plainGit) fetchFailure(ctx context.Context, err error) error {
 		return err
 	case failure.Is(err, failure.DiskFull):
 		return p.fail(failure.DiskFull, "cannot store what "+p.label()+" sent", err.Error(), err)
+	case isTooMany(err.Error()):
+		return p.throttled(0)
 	case isDenial(err.Error()):
 		return p.denied(err.Error())
 	case containsAny(err.Error(), "unadvertised object"):
@@ -112,6 +114,8 @@ func (p plainGit) unreported(ctx context.Context, said string, metered bool) err
 	switch {
 	case containsAny(said, "ref updates aborted by hook", "HTTP 413", "HTTP 403", "does not support this repository's hash algorithm"):
 		return p.rejection(nil, said)
+	case isTooMany(said):
+		return p.throttled(0)
 	case containsAny(said, "does not support --atomic"):
 		return p.notAtomic()
 	case sent:

@@ -71,6 +71,7 @@ type Remote struct {
 	mode        string
 	native      *native
 	plain       plainGit
+	throttle    throttle
 	nativeUnfit atomic.Bool // the server has shown that it needs plain git
 }
 
@@ -121,6 +122,7 @@ func (r *Remote) Host() string { return r.fetchURL.host }
 // Close drops the connections that were kept for reuse.
 func (r *Remote) Close() error {
 	r.native.web.client.CloseIdleConnections()
+	r.native.ssh.close()
 	return nil
 }
 
@@ -177,17 +179,22 @@ func (r *Remote) Push(ctx context.Context, updates []Update, progress func(step 
 }
 
 // through picks the transport, and turns to plain git for good once the server has shown that it needs it.
-func (r *Remote) through(needsGit bool, do func(transport) error) error {
-	if r.mode == GoGit {
-		return do(r.native)
+func (r *Remote) through(needsGit bool, do func(transport) error) (err error) {
+	if r.throttle.active() {
+		return r.throttled(0)
 	}
-	if r.mode == Auto && !needsGit && !r.nativeUnfit.Load() && !r.native.crowded.Load() {
-		if err := do(r.native); !errors.Is(err, errNeedsGit) {
+	defer func() { r.throttle.note(err) }()
+	if r.triesNative(needsGit) {
+		if err := do(r.native); r.mode == GoGit || !errors.Is(err, errNeedsGit) {
 			return err
 		}
 		r.nativeUnfit.Store(true)
 	}
 	return do(r.plain)
+}
+
+func (r *Remote) triesNative(needsGit bool) bool {
+	return r.mode == GoGit || r.mode == Auto && !needsGit && !r.nativeUnfit.Load() && !r.native.crowded.Load()
 }
 
 func (l *link) checkForward(ctx context.Context, update Update) error {

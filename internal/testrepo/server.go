@@ -38,6 +38,7 @@ const (
 	DropReply                    // do the work, then hang up
 	CutReply                     // do the work, send half of the answer, then hang up
 	Hang                         // never answer
+	TooMany                      // answer 429, and ask for ten minutes
 )
 
 // Traffic counts what a Server has handled.
@@ -130,6 +131,9 @@ func (s *Server) handle(w http.ResponseWriter, request *http.Request) {
 	switch fault {
 	case Unavailable:
 		http.Error(w, "try again later", http.StatusServiceUnavailable)
+	case TooMany:
+		w.Header().Set("Retry-After", "600")
+		http.Error(w, "slow down", http.StatusTooManyRequests)
 	case Hang:
 		select {
 		case <-request.Context().Done():

@@ -1,8 +1,6 @@
 package schedule
 
 import (
-	"slices"
-	"strings"
 	"time"
 )
 
@@ -24,12 +22,9 @@ type Setting struct {
 	Poll, Push time.Duration
 	// Host is the remote's host, or "" for a local path.
 	Host          string
+	Public        bool // the host limits how often each user may call
 	RemoteWatched bool
 	TreeWatched   bool
-}
-
-var publicHosts = []string{
-	"github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "sr.ht", "gitee.com", "dev.azure.com", "visualstudio.com",
 }
 
 // Pace returns the pace that suits s.
@@ -40,7 +35,7 @@ func (s Setting) Pace() Pace {
 		pace = Pace{Poll: 30 * time.Second, MaxPoll: 30 * time.Second, Backoff: 30 * time.Second}
 	case s.Host == "":
 		pace = Pace{Poll: time.Second, MaxPoll: 5 * time.Second, Backoff: 30 * time.Second}
-	case isPublic(s.Host):
+	case s.Public:
 		pace = Pace{Poll: 10 * time.Second, MaxPoll: time.Minute, Push: 30 * time.Second, Backoff: 5 * time.Minute}
 	default:
 		pace = Pace{Poll: time.Second, MaxPoll: 15 * time.Second, Push: 2 * time.Second, Backoff: time.Minute}
@@ -57,11 +52,6 @@ func (s Setting) Pace() Pace {
 		pace.Scan = 10 * time.Minute
 	}
 	return pace
-}
-
-func isPublic(host string) bool {
-	host = "." + strings.ToLower(host)
-	return slices.ContainsFunc(publicHosts, func(public string) bool { return strings.HasSuffix(host, "."+public) })
 }
 
 // Jumped reports whether the machine slept or its clock was set, given how far the wall clock and

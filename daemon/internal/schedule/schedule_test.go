@@ -144,12 +144,12 @@ func TestSlowScansRestLonger(t *testing.T) {
 }
 
 func TestPushSpacingDependsOnTheHost(t *testing.T) {
-	t.Parallel()
-	for host, want := range map[string]time.Duration{
-		"": 0, "notgithub.com": 2 * time.Second, "github.com": 30 * time.Second, "ssh.GitHub.com": 30 * time.Second,
+	for setting, want := range map[Setting]time.Duration{
+		{}: 0, {Host: "git.example"}: 2 * time.Second, {Host: "git.example", Public: true}: 30 * time.Second,
 	} {
-		assert.Equal(t, want, Setting{Host: host}.Pace().Push, host)
-		assert.Equal(t, time.Hour, Setting{Host: host, Push: time.Hour}.Pace().Push, host)
+		assert.Equal(t, want, setting.Pace().Push, setting)
+		setting.Push = time.Hour
+		assert.Equal(t, time.Hour, setting.Pace().Push, setting)
 	}
 }
 
