@@ -98,6 +98,9 @@ func (p *pass) moveBranch(ctx context.Context, planned *move) (blocked []string,
 	if err != nil {
 		return nil, err
 	}
+	if err := p.shelterNewPaths(ctx, planned); err != nil {
+		return nil, err
+	}
 	if blocked = stagedInTheWay(view, planned, planned.changes); moved {
 		return blocked, nil
 	} else if len(blocked) > 0 {

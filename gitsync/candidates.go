@@ -54,10 +54,11 @@ func (p *pass) findCandidates(ctx context.Context, view *indexView) (candidates,
 		}
 	}
 	if !expanded {
-		paths, err := p.repo.Scan(ctx)
+		paths, closed, err := p.repo.Scan(ctx)
 		if err != nil {
 			return nil, err
 		}
+		p.holdClosed(closed)
 		for _, path := range paths {
 			if p.inScope(path) {
 				found[path] = true
@@ -70,6 +71,15 @@ func (p *pass) findCandidates(ctx context.Context, view *indexView) (candidates,
 		p.memory.revisit(slices.Collect(maps.Keys(found))...)
 	}
 	return found, nil
+}
+
+// holdClosed reports the directories that a scan could not look into.
+func (p *pass) holdClosed(dirs []string) {
+	for _, dir := range dirs {
+		if _, err := p.files.List(dir); err != nil && p.inScope(dir) {
+			p.hold(heldUnreadable(dir, err))
+		}
+	}
 }
 
 // noteHeadMove catches `git reset`, which makes files differ from HEAD without touching them.

@@ -22,15 +22,19 @@ func (p *pass) catchUp(ctx context.Context) error {
 		return err
 	}
 	// Git converts files by the attributes that are on disk, so those go first.
-	var rules, others []gitrepo.Change
+	// Where names fold, a file that is renamed by case alone must be gone before its new name is looked at.
+	var rules, gone, others []gitrepo.Change
 	for _, lag := range behind {
-		if path.Base(lag.Path) == ".gitattributes" {
+		switch {
+		case path.Base(lag.Path) == ".gitattributes":
 			rules = append(rules, lag)
-		} else {
+		case p.foldsNames() && !lag.To.Exists():
+			gone = append(gone, lag)
+		case !p.holdTwin(lag.Path):
 			others = append(others, lag)
 		}
 	}
-	for _, batch := range [][]gitrepo.Change{rules, others} {
+	for _, batch := range [][]gitrepo.Change{rules, gone, others} {
 		if err := p.catchUpBatch(ctx, batch); err != nil {
 			return err
 		}

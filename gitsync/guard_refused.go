@@ -32,7 +32,7 @@ type suspicions struct {
 
 // blameFiles looks for the files that made the remote refuse a push, and reports whether the pass should try without them.
 func (p *pass) blameFiles(planned *move, refusal error) bool {
-	if !failure.Is(refusal, failure.Refused) || planned.Published || p.suspicions.rounds == maxSuspicions {
+	if !failure.Is(refusal, failure.Refused) || planned.Published || planned.unsigned != nil || p.suspicions.rounds == maxSuspicions {
 		return false
 	}
 	said := failure.Describe(refusal).Message

@@ -109,6 +109,21 @@ func TestASecretReachesNoQueueEntry(t *testing.T) {
 	require.Equal(t, token, b.Read("app.go"))
 }
 
+func TestASecretThatLeavesAQueuedCommitDoesNotComeBack(t *testing.T) {
+	remote, a, b := pair(t, files{"app.go": "base\n"})
+	a.publish("app.go", "from a\n")
+	b.publish("app.go", "from b\n")
+	b.Write(".env", token)
+	b.Commit("With the key")
+	b.sync()
+	b.Remove(".env")
+	require.Empty(t, b.sync().Held)
+	require.NoError(t, a.decide(Resolution{ID: "app.go", Side: "mine"}))
+	converge(t, remote, b, a)
+	require.False(t, b.Exists(".env"))
+	requireNowhere(t, remote, token)
+}
+
 func TestAGuardLooksOnlyAtWhatAChangeAdds(t *testing.T) {
 	const marked = "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"
 	_, a, _ := pair(t, files{"known.md": token + "\n" + marked, "clean.md": "c\n"})

@@ -42,6 +42,11 @@ func open(t *testing.T, repo *testrepo.Repo) *clone {
 func pair(t *testing.T, seed files) (remote *testrepo.Repo, a, b *clone) {
 	t.Helper()
 	t.Parallel()
+	return newPair(t, seed)
+}
+
+func newPair(t *testing.T, seed files) (remote *testrepo.Repo, a, b *clone) {
+	t.Helper()
 	remote = testrepo.NewRemote(t, seed)
 	return remote, open(t, remote.Clone()), open(t, remote.Clone())
 }

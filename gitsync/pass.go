@@ -59,6 +59,7 @@ type pass struct {
 	suspicions    suspicions
 	leases        leases
 	indexes       indexWork
+	folded        map[gitrepo.Hash]map[string][]gitrepo.Entry
 	result        Result
 	held          map[string]Held
 	reachedRemote bool

@@ -28,6 +28,9 @@ func (p *pass) publishBranch(ctx context.Context, planned *move) error {
 	if planned.Ready == planned.Onto {
 		return nil
 	}
+	if planned.unsigned != nil {
+		return planned.unsigned
+	}
 	if err := p.intend(context.WithoutCancel(ctx), planned); err != nil {
 		return err
 	}

@@ -34,6 +34,7 @@ type move struct {
 	committed, pulled []string
 	unpushed          int // commits up to Ready
 	held              []Held
+	unsigned          error           // why Ready lacks the signatures that it needs
 	resumed           bool            // a killed pass may have written the index already, which then only looks staged
 	private           map[string]bool // entries with content that a guard holds
 	events            []events.Event
@@ -98,7 +99,7 @@ func (p *pass) rebase(ctx context.Context) (*move, error) {
 	if err := r.addAll(ctx, ready); err != nil {
 		return nil, err
 	}
-	for _, next := range []func(context.Context) error{r.queueReverts, r.decide, r.retryQueue, r.retryOthers, r.index} {
+	for _, next := range []func(context.Context) error{r.queueReverts, r.decide, r.retryQueue, r.retryOthers, r.index, r.sign} {
 		if err := next(ctx); err != nil {
 			return nil, err
 		}
@@ -188,7 +189,7 @@ func (r *replay) commit(commit outgoing, outcome treemerge.Outcome) error {
 		return nil
 	}
 	next := commit.Commit
-	next.Tree, next.Committer = tree, r.committer
+	next.Tree, next.Committer, next.Signed = tree, r.committer, false
 	if isAutomatic(next) {
 		if keep, err := r.completeAutomatic(&next); err != nil || !keep {
 			return err

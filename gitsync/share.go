@@ -149,7 +149,7 @@ func (r *replay) workSince(record, own queue.Entry) outgoing {
 		if shared := record.File(change.Path); shared != nil {
 			change.From = shared.Mine
 		}
-		if change.From != change.To {
+		if dropped := file.Decided != nil && file.Decided.From == file.Decided.To; !dropped && change.From != change.To {
 			work.changes = append(work.changes, change)
 		}
 	}

@@ -111,6 +111,11 @@ func (p *pass) notePlainCommits() error {
 func (p *pass) sight(ctx context.Context, view *indexView, found candidates) ([]sighting, error) {
 	var sightings []sighting
 	var unvetted []string
+	for path := range maps.Clone(found) {
+		if twin := p.twinOf(path); twin != "" {
+			found.add(twin)
+		}
+	}
 	for _, path := range slices.Sorted(maps.Keys(found)) {
 		seen := sighting{path: path}
 		var err error
@@ -124,6 +129,8 @@ func (p *pass) sight(ctx context.Context, view *indexView, found candidates) ([]
 		staged, isStaged := view.staged[path]
 		switch {
 		case !gitrepo.SafePath(path, seen.head.Mode), view.sheltered[path] != "" && !lags:
+			continue
+		case !isStaged && p.holdTwin(path):
 			continue
 		case isStaged && !staged.Exists(), !isStaged && !seen.head.Exists() && !lags && !found[path]:
 			unvetted = append(unvetted, path)

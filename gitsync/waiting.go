@@ -143,7 +143,7 @@ func (r *replay) advance(ctx context.Context, entry *queue.Entry, change gitrepo
 	file := entry.File(change.Path)
 	r.touched[entry.ID] = true
 	r.move.superseded = append(r.move.superseded, gitrepo.Change{Path: change.Path, To: file.Mine})
-	if change.To == file.Theirs && file.TheirsPath == "" {
+	if change.To == file.Theirs && file.TheirsPath == "" && file.Base != file.Theirs {
 		// The user took the other side, which may move on meanwhile. Mine stays, for `conflicts undo`.
 		file.Decided = &queue.Decided{From: change.To, To: change.To}
 		return nil

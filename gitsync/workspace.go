@@ -11,6 +11,7 @@ import (
 
 	"syncline/internal/atomicfile"
 	"syncline/internal/events"
+	"syncline/internal/failure"
 	"syncline/internal/filelock"
 	"syncline/internal/gitrepo"
 	"syncline/internal/indexing"
@@ -102,6 +103,12 @@ func (w *Workspace) sync(ctx context.Context, request Request, orders orders) (R
 		if err == nil && p.overtaken && round < maxRounds && !request.Unattended {
 			orders.decision = nil
 			continue
+		}
+		if err != nil && round < maxRounds && failure.Is(err, failure.Other) && p.repo.Repacked(p.now) {
+			continue // A gc may have pruned what the pass had just stored. The working files still have it.
+		}
+		if total.Pushed || len(total.Committed)+len(total.Pulled) > 0 && !request.DryRun {
+			p.repo.Tidy(ctx, p.config)
 		}
 		if !request.DryRun {
 			p.record(ctx, total, err)

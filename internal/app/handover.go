@@ -90,7 +90,7 @@ func (a *App) unpublished(ctx context.Context, report SyncReport) (left []leftov
 			add(path, "not pushed", "see: syncline status")
 		}
 	}
-	changed, err := a.Workspace.Repo.Scan(ctx)
+	changed, _, err := a.Workspace.Repo.Scan(ctx)
 	for _, path := range changed {
 		// What the settings exclude is not meant to go out.
 		if setup.Takes(path) {

@@ -61,8 +61,10 @@ func ReadJSON[T any](path string, newest int, into *T) error {
 		Format int `json:"format"`
 	}
 	if err = json.Unmarshal(data, &header); err == nil && header.Format > newest {
-		return failure.New(failure.Repository, "%s has format %d, and this syncline reads up to %d", path, header.Format, newest).
-			WithHint("upgrade syncline")
+		return TooNew(path, header.Format, newest)
+	}
+	if err == nil && header.Format < 1 {
+		err = errors.New(`it lacks "format"`)
 	}
 	if err == nil {
 		err = json.Unmarshal(data, into)

@@ -93,7 +93,7 @@ people edit them. The only server is the git remote that you already have.`,
 	addGroup(root, "Address ranges:", newID(inv), newRange(inv))
 	addGroup(root, "Indexes:", newIndex(inv))
 	addGroup(root, "Daemon:", newStart(inv), newStop(inv), newRun(inv))
-	root.AddCommand(newConfig(inv), newDemo(inv), newVersion(inv))
+	root.AddCommand(newConfig(inv), newDoctor(inv), newDemo(inv), newVersion(inv))
 	addCompletion(root)
 	return root
 }

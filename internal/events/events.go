@@ -4,6 +4,7 @@ package events
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 )
 
 const (
+	format       = 1 // in each file's first line
 	rotateBytes  = 4 << 20
 	maxPaths     = 100
 	maxMessage   = 4096
@@ -112,7 +114,9 @@ func (l *Log) append(line []byte) error {
 		return err
 	}
 	defer file.Close()
-	if endsMidLine(file) {
+	if info, err := file.Stat(); err == nil && info.Size() == 0 {
+		line = append(fmt.Appendf(nil, "{\"format\":%d}\n", format), line...)
+	} else if endsMidLine(file) {
 		line = append([]byte{'\n'}, line...)
 	}
 	_, err = file.Write(line)

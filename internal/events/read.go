@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"syncline/internal/atomicfile"
 )
 
 const followEvery = 100 * time.Millisecond
@@ -92,6 +94,12 @@ func (c *cursor) read(p part, visit func(Event) error) error {
 	}
 	data = data[:bytes.LastIndexByte(data, '\n')+1]
 	c.offset += int64(len(data))
+	if first, _, _ := bytes.Cut(data, []byte("\n")); c.offset == int64(len(data)) {
+		var header struct{ Format int }
+		if json.Unmarshal(first, &header) == nil && header.Format > format {
+			return atomicfile.TooNew(p.Name(), header.Format, format)
+		}
+	}
 	for line := range bytes.Lines(data) {
 		var e Event
 		if json.Unmarshal(line, &e) == nil && e.Name != "" {

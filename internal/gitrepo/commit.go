@@ -20,6 +20,7 @@ type Commit struct {
 	Committer Signature
 	Message   string
 	Encoding  string // of Message; "" is UTF-8
+	Signed    bool   // ignored by WriteCommit
 }
 
 // Parent returns the first parent, or the zero Hash for a root.
@@ -54,7 +55,8 @@ func (o *Objects) ReadCommit(hash Hash) (Commit, error) {
 	if err := o.decode(plumbing.CommitObject, hash, parsed.Decode); err != nil {
 		return Commit{}, err
 	}
-	commit := Commit{Hash: hash, Tree: Hash(parsed.TreeHash), Author: parsed.Author, Committer: parsed.Committer, Message: parsed.Message}
+	commit := Commit{Hash: hash, Tree: Hash(parsed.TreeHash), Author: parsed.Author, Committer: parsed.Committer, Message: parsed.Message,
+		Signed: parsed.PGPSignature != ""}
 	if parsed.Encoding != "UTF-8" {
 		commit.Encoding = string(parsed.Encoding)
 	}

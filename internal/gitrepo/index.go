@@ -152,6 +152,9 @@ func (x *LockedIndex) Edit(ctx context.Context, edit IndexEdit) ([]Change, error
 	return staged, nil
 }
 
+// wholeIndex expands a sparse index, below whose folded directories update-index goes wrong. Git's next write folds it again.
+const wholeIndex = "index.sparse=false"
+
 // scratchIndex is an index file that only we use.
 type scratchIndex struct {
 	repo *Repo
@@ -178,7 +181,7 @@ func (s scratchIndex) update(ctx context.Context, paths []string, options ...str
 	if len(paths) == 0 {
 		return nil
 	}
-	args := append(append([]string{"update-index"}, options...), "-z", "--stdin")
+	args := append(append([]string{"-c", wholeIndex, "update-index"}, options...), "-z", "--stdin")
 	_, err := s.repo.run(ctx, call{args: args, stdin: joinNUL("", paths), env: s.env()})
 	return err
 }
@@ -196,7 +199,7 @@ func (s scratchIndex) set(ctx context.Context, changes []Change) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	_, err := s.repo.run(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: append(removals, additions...), env: s.env()})
+	_, err := s.repo.run(ctx, call{args: []string{"-c", wholeIndex, "update-index", "-z", "--index-info"}, stdin: append(removals, additions...), env: s.env()})
 	return err
 }
 

@@ -65,6 +65,9 @@ func (r *Repo) UpdateRefs(ctx context.Context, reason string, updates ...RefUpda
 	if len(updates) == 0 {
 		return nil
 	}
+	if err := r.checkSurvived(ctx, updates); err != nil {
+		return err
+	}
 	// With "start", input that is cut short aborts the transaction.
 	input := []byte("start\x00")
 	for _, update := range updates {

@@ -57,6 +57,7 @@ type call struct {
 	stdin  []byte
 	env    []string
 	stdout io.Writer // nil collects the output
+	stderr io.Writer // if set, gets a copy of git's warnings
 }
 
 // ExitError is a run of git that ended with a status other than 0.
@@ -72,8 +73,9 @@ func (e *ExitError) Error() string {
 
 // Is lets callers recognise a full disk, whether git or syncline ran into it.
 func (e *ExitError) Is(target error) bool {
-	return target == syscall.ENOSPC &&
-		(strings.Contains(e.Stderr, "No space left on device") || strings.Contains(e.Stderr, "Out of diskspace"))
+	// For a ref's lock that it has created and cannot fill, git gives no cause.
+	signs := []string{"No space left on device", "Out of diskspace", "couldn't write '"}
+	return target == syscall.ENOSPC && slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(e.Stderr, sign) })
 }
 
 // exitStatus returns git's status, or -1 if err is not an ExitError.
@@ -92,6 +94,9 @@ func runIn(ctx context.Context, dir string, c call) ([]byte, error) {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if c.stdout != nil {
 		cmd.Stdout = c.stdout
+	}
+	if c.stderr != nil {
+		cmd.Stderr = io.MultiWriter(&stderr, c.stderr)
 	}
 	if c.stdin != nil {
 		cmd.Stdin = bytes.NewReader(c.stdin)

@@ -4,24 +4,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
 // ErrUnmerged means that the index holds a conflict, as after a failed `git stash pop`.
 var ErrUnmerged = errors.New("the index has unmerged paths")
 
+var closedDirectory = regexp.MustCompile(`(?m)^warning: could not open directory '(.+)/': `)
+
 // Scan looks at the whole work tree, and returns the paths that may differ from HEAD.
 // Ignored files are left out. A repository inside the tree is listed as its directory.
-func (r *Repo) Scan(ctx context.Context) ([]string, error) {
-	out, err := r.run(ctx, call{args: []string{"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"}})
+// closed lists the directories that could not be opened, of which nothing is known.
+func (r *Repo) Scan(ctx context.Context) (paths, closed []string, err error) {
+	var warnings strings.Builder
+	out, err := r.run(ctx, call{stderr: &warnings, args: []string{"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"}})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	paths := splitNUL(out)
+	for _, match := range closedDirectory.FindAllStringSubmatch(warnings.String(), -1) {
+		closed = append(closed, match[1])
+	}
+	paths = splitNUL(out)
 	for i, record := range paths {
 		paths[i] = strings.TrimSuffix(record[len("XY "):], "/")
 	}
-	return paths, nil
+	return paths, closed, nil
 }
 
 // Staged returns how the index differs from tree.

@@ -127,11 +127,7 @@ type RemoteSwap struct {
 
 // PushSwaps pushes with plain git, all or nothing. It returns git's porcelain report, also when git fails.
 func (r *Repo) PushSwaps(ctx context.Context, remote string, swaps []RemoteSwap, stderr io.Writer) (string, error) {
-	var args []string
-	if !strings.Contains(remote, "=") {
-		args = []string{"-c", "remote." + remote + ".mirror=false"}
-	}
-	args = append(args, "push", "--porcelain", "--progress", "--no-follow-tags", "--recurse-submodules=no")
+	args := append(pushCommand(remote), "--porcelain", "--progress")
 	if len(swaps) > 1 {
 		args = append(args, "--atomic")
 	}

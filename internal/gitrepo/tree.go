@@ -36,6 +36,12 @@ func (c *treeCache) get(hash Hash) ([]Entry, bool) {
 	return entries, ok
 }
 
+func (c *treeCache) clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.trees)
+}
+
 func (c *treeCache) put(hash Hash, entries []Entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -215,5 +215,5 @@ func decode[T any](l *Ledger, kind, path, key string, content []byte) (envelope[
 		name = fmt.Sprintf("%q (%s)", key, name)
 	}
 	return envelope[T]{}, failure.New(failure.Repository, "the record %s in %s %w: %s", name, l.label(), ErrDamaged, text.Line(err.Error())).
-		WithHint("see what changed it with: git log -p %s -- %s", l.cacheRef(), text.Arg(path))
+		WithHint("run: syncline doctor --repair; see what changed it with: git log -p %s -- %s", l.cacheRef(), text.Arg(path))
 }

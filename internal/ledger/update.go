@@ -132,6 +132,7 @@ func (l *Ledger) publish(ctx context.Context, update remote.Update) (*View, erro
 	l.reached("pushed")
 	// The remote has it, so this is a success even if the cache stays behind: the next read catches up.
 	_ = l.remember(context.WithoutCancel(ctx), view)
+	l.repo.Tidy(ctx, nil)
 	return view, nil
 }
 
@@ -166,7 +167,7 @@ func (l *Ledger) judge(view *View, commit gitrepo.Hash, sequence uint64, unclear
 }
 
 func (l *Ledger) explainRefusal(err error) error {
-	if !failure.Is(err, failure.Refused) {
+	if !failure.Is(err, failure.Refused) || errors.Is(err, remote.ErrFull) {
 		return err
 	}
 	return failure.New(failure.Refused, "cannot update %s: %w", l.label(), err).

@@ -15,7 +15,10 @@ import (
 // Ledger is the name of the ledger that holds the reservations.
 const Ledger = "ranges"
 
-const spaceKind = "space"
+const (
+	spaceKind     = "space"
+	holdingPrefix = "held-"
+)
 
 // Reservation is an interval that one agent holds.
 type Reservation struct {
@@ -68,7 +71,7 @@ func fileName(space string) string {
 	return fmt.Sprintf("%x", sum[:16])
 }
 
-func holdingKind(space string) string { return "held-" + fileName(space) }
+func holdingKind(space string) string { return holdingPrefix + fileName(space) }
 
 // Names lists the spaces that ever had a reservation.
 func Names(from ledger.Reader) (names []string, err error) {

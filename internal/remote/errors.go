@@ -23,6 +23,8 @@ var (
 	ErrNotForward = errors.New("that would drop published commits")
 	// ErrNotAtomic means that the remote takes only one ref at a time. Nothing was sent.
 	ErrNotAtomic = errors.New("it cannot update several refs at once")
+	// ErrFull means that the remote refused a push for want of room.
+	ErrFull = errors.New("the remote is full")
 )
 
 var (
@@ -111,6 +113,10 @@ func (l *link) rejection(reasons []string, said string) error {
 		"cannot create 'refs/", "non-empty directory", "reference broken", "non-commit object", "aborted by hook")
 	if contended && !lasting {
 		return l.lostRace(words)
+	}
+	if containsAny(words, "No space left", "quota exceeded") {
+		return l.fail(failure.Refused, l.label()+" refused the push", words, ErrFull).
+			WithHint("your work is safe here; free some space on the remote, then try again")
 	}
 	hint := "your work is safe here; fix what the remote objects to, then run: syncline sync"
 	switch {

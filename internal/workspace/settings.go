@@ -87,6 +87,9 @@ func (w *Workspace) layOver(shared []byte) (config.Settings, error) {
 
 // keepAsGood stores shared for LoadLenient. If it cannot, it drops the older copy, which may exclude less.
 func (w *Workspace) keepAsGood(shared []byte) {
+	if w.inspecting {
+		return
+	}
 	if kept, err := os.ReadFile(w.lastGoodPath()); err == nil && bytes.Equal(kept, shared) {
 		return
 	}

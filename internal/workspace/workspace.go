@@ -44,6 +44,8 @@ type Workspace struct {
 
 	agent string
 	links links
+	// inspecting keeps the loading of settings from writing.
+	inspecting bool
 }
 
 // binding is what makes a work tree a workspace. The local settings can override Remote and Branch.

@@ -1,0 +1,25 @@
+package life
+
+import (
+	"os"
+	"path/filepath"
+
+	"syncline/internal/atomicfile"
+	"syncline/internal/workspace"
+)
+
+// StoredFiles lists the signs of life.
+func StoredFiles(ws *workspace.Workspace) (files []atomicfile.Stored) {
+	entries, _ := os.ReadDir(dir(ws))
+	for _, entry := range entries {
+		path := filepath.Join(dir(ws), entry.Name())
+		file := atomicfile.Stored{Path: path, Read: atomicfile.Reader[call](path, format), Disposable: true, Loss: "an agent looks idle until its next call or save"}
+		if path == savesPath(ws) {
+			file.Read = atomicfile.Reader[saves](path, format)
+		}
+		if filepath.Ext(path) == ".json" {
+			files = append(files, file)
+		}
+	}
+	return files
+}
