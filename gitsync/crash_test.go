@@ -20,6 +20,7 @@ import (
 const (
 	crashDirVariable   = "CRASH_TEST_DIR"
 	crashAfterVariable = "CRASH_TEST_AFTER"
+	crashEntryVariable = "CRASH_TEST_ENTRY" // if set, the pass resolves this entry
 	crashedStatus      = 9
 )
 
@@ -34,7 +35,11 @@ func syncAndCrash(dir string) {
 				os.Exit(crashedStatus)
 			}
 		}
-		_, err = w.Sync(context.Background(), Request{})
+		if id := os.Getenv(crashEntryVariable); id != "" {
+			_, err = w.Resolve(context.Background(), Resolution{ID: id, Side: "both"})
+		} else {
+			_, err = w.Sync(context.Background(), Request{})
+		}
 	}
 	if err != nil {
 		panic(err)
@@ -42,10 +47,11 @@ func syncAndCrash(dir string) {
 }
 
 // crashAfter returns the step at which the pass died, or "" if it had fewer.
-func (c *clone) crashAfter(steps int) step {
+func (c *clone) crashAfter(steps int, env ...string) step {
 	c.t.Helper()
 	cmd := exec.CommandContext(c.t.Context(), os.Args[0])
 	cmd.Env = append(os.Environ(), crashDirVariable+"="+c.Dir, fmt.Sprint(crashAfterVariable, "=", steps))
+	cmd.Env = append(cmd.Env, env...)
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != crashedStatus {
 		require.NoError(c.t, err, "%s", out)
