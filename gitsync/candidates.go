@@ -69,6 +69,7 @@ func (p *pass) findCandidates(ctx context.Context, view *indexView) (candidates,
 		// Until the pass has dealt with them, they stay pending.
 		p.memory.complete, p.memory.pending = true, nil
 		p.memory.revisit(slices.Collect(maps.Keys(found))...)
+		p.memory.revisit(slices.Collect(maps.Keys(p.held))...)
 	}
 	return found, nil
 }
