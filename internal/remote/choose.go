@@ -76,9 +76,11 @@ func (l *link) fetchNeedsGit() bool {
 // pushNeedsGit is asked before each push, since a hook may be installed at any time.
 func (l *link) pushNeedsGit() bool {
 	return len(l.pushURLs) > 1 || l.needsGit(l.pushURLs[0]) || len(l.setting("receivepack")) > 0 ||
-		l.hasKey("lfs.", "push.pushoption") || l.config.Bool("push.gpgsign", false) ||
-		l.repo.HasPath("lfs") || l.repo.MayRunHook(l.config, "pre-push")
+		l.hasKey("push.pushoption") || l.config.Bool("push.gpgsign", false) ||
+		l.usesLFS() || l.repo.MayRunHook(l.config, "pre-push")
 }
+
+func (l *link) usesLFS() bool { return l.hasKey("lfs.") || l.repo.HasPath("lfs") }
 
 func (l *link) hasKey(prefixes ...string) bool {
 	for key := range l.config {

@@ -93,6 +93,18 @@ func TestAutoRunsThePrePushHook(t *testing.T) {
 	assert.Equal(t, none, w.tip(branch))
 }
 
+func TestGoGitAloneRefusesToPushLFSPointers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, GoGit, false)
+	a := w.peer()
+	a.Git("config", "lfs.repositoryFormatVersion", "0")
+	a.reopen(Options{Transport: GoGit})
+	err := a.try(none, a.save(testrepo.Files{"a": "a"}))
+	require.True(t, failure.Is(err, failure.Settings), "%v", err)
+	require.ErrorContains(t, err, "LFS")
+	assert.Equal(t, none, w.tip(branch))
+}
+
 func TestAutoPushesToEveryURL(t *testing.T) {
 	t.Parallel()
 	w, mirror := newWorld(t, Auto, false), newWorld(t, Auto, false)

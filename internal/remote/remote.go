@@ -175,6 +175,9 @@ func (r *Remote) Push(ctx context.Context, updates []Update, progress func(step 
 	if ctx.Err() != nil {
 		return r.unreachable(ctx, ctx.Err())
 	}
+	if r.mode == GoGit && r.usesLFS() {
+		return failure.New(failure.Settings, `transport "go-git" would push LFS pointers to %s without their content`, r.label()).WithHint(useAuto)
+	}
 	return r.through(r.pushNeedsGit(), func(t transport) error { return t.push(ctx, updates, progress) })
 }
 

@@ -20,6 +20,9 @@ const asset = "art/logo.bin"
 
 // seedWithLFS gives each clone the filter that `git lfs install` sets, and tracks the asset.
 func (p *project) seedWithLFS() {
+	if p.transport == "go-git" { // Alone it refuses to push LFS files, so it only fetches.
+		p.transport = "auto"
+	}
 	if p.giteaPath == "" { // sshd serves no LFS content, so Gitea keeps it.
 		store := gitea.newProject(p.t)
 		maps.Copy(p.gitConfig, store.gitConfig)
