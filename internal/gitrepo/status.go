@@ -41,7 +41,8 @@ func (r *Repo) diffIndex(ctx context.Context, tree Hash, env []string) ([]Change
 	if tree.IsZero() {
 		tree = emptyTree
 	}
-	out, err := r.run(ctx, call{env: env, args: []string{"diff-index", "--cached", "--raw", "-z", "--no-renames",
+	// Without -r, newer git reports a folded directory of a sparse index as one path.
+	out, err := r.run(ctx, call{env: env, args: []string{"diff-index", "--cached", "-r", "--raw", "-z", "--no-renames",
 		"--ita-invisible-in-index", "--ignore-submodules=none", tree.String(), "--"}})
 	if err != nil {
 		return nil, err
