@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"syncline/internal/birthmark"
 	"syncline/internal/testrepo"
 )
 
@@ -44,7 +46,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"clones": clones, "exits": exits, "await": await, "fields": fields, "save": save, "setenv": setenv,
+			"clones": clones, "exits": exits, "await": await, "fields": fields, "save": save, "setenv": setenv, "unpack": unpack,
 		},
 	})
 }
@@ -111,4 +113,17 @@ func setenv(ts *testscript.TestScript, _ bool, args []string) {
 	value, err := strconv.Unquote(`"` + args[1] + `"`)
 	ts.Check(err)
 	ts.Setenv(args[0], value)
+}
+
+// unpack FIXTURE WORKSPACE extracts a stored workspace, and marks it as the original, which an upgraded one is.
+func unpack(ts *testscript.TestScript, _ bool, args []string) {
+	fixture, err := filepath.Abs(filepath.Join("testdata", "stored", args[0]))
+	ts.Check(err)
+	ts.Check(ts.Exec("tar", "--no-same-owner", "-xzf", fixture))
+	dir := ts.MkAbs(filepath.Join(args[1], ".git", "syncline"))
+	mark, err := birthmark.Of(dir)
+	ts.Check(err)
+	binding := filepath.Join(dir, "workspace.json")
+	marked := regexp.MustCompile(`"mark":"\w+"`).ReplaceAllString(ts.ReadFile(binding), `"mark":"`+mark.Lasting+`"`)
+	ts.Check(os.WriteFile(binding, []byte(marked), 0o666))
 }
