@@ -15,8 +15,9 @@ func newDemo(inv *invocation) *cobra.Command {
 		Use:   "demo",
 		Short: "Watch three temporary workspaces converge",
 		Long: `Build a temporary remote and three workspaces, each with a real daemon. Edit them
-at once, queue and resolve a conflict, check the outcome, and clean up. The demo
-needs no network, and touches none of your repositories or settings.`,
+at once, resolve a conflict, claim a file, draw IDs, build an index, check the
+outcome, and clean up. The demo needs no network, and touches none of your
+repositories or settings.`,
 		Example: `  syncline demo`,
 		Args:    noArgs,
 		RunE:    inv.runs(func(ctx context.Context, _ []string) error { return runDemo(ctx, inv) }),

@@ -37,7 +37,7 @@ func Run(ctx context.Context, out io.Writer) (outcome Outcome, err error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	for _, scene := range []func(context.Context) error{s.build, s.share, s.editAtOnce, s.clash, s.resolve} {
+	for _, scene := range []func(context.Context) error{s.build, s.share, s.editAtOnce, s.clash, s.resolve, s.claim, s.record} {
 		if err == nil {
 			err = scene(ctx)
 		}
@@ -132,7 +132,7 @@ func (s *stage) resolve(ctx context.Context) error {
 }
 
 func (s *stage) verify(ctx context.Context) (Outcome, error) {
-	s.say("\n6. Plain git checks the outcome.")
+	s.say("\n8. Plain git checks the outcome.")
 	if err := s.await(ctx, "one commit everywhere, `git status` clean, nothing queued", func() bool { return s.converged(ctx) }); err != nil {
 		return Outcome{}, err
 	}

@@ -103,13 +103,16 @@ func (s *stage) syncline(ctx context.Context, ws clone, args ...string) (string,
 func (s *stage) show(ctx context.Context, ws clone, args ...string) error {
 	s.say("   %s$ syncline %s", ws.name, strings.Join(args, " "))
 	out, err := s.syncline(ctx, ws, args...)
-	if err != nil {
-		return err
+	if err == nil {
+		s.quote(out)
 	}
-	for line := range strings.Lines(out) {
+	return err
+}
+
+func (s *stage) quote(output string) {
+	for line := range strings.Lines(output) {
 		s.say("%s", strings.TrimRight("      "+line, " \n"))
 	}
-	return nil
 }
 
 // await waits until the daemons have made a claim true, and only then prints it.
