@@ -8,6 +8,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// release is set by the linker in a packaged build.
+var release string
+
 type versionReport struct {
 	Version  string `json:"version"`
 	Go       string `json:"go"`
@@ -26,7 +29,9 @@ func newVersion(inv *invocation) *cobra.Command {
 
 func runVersion(inv *invocation) error {
 	report := versionReport{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+	if release != "" {
+		report.Version = release
+	} else if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		report.Version = info.Main.Version
 	}
 	inv.result(report, func() { inv.line("syncline %s %s %s", report.Version, report.Go, report.Platform) })
