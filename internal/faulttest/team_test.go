@@ -60,6 +60,7 @@ func (m *team) diverge() {
 	delete(m.files, gone)
 	m.write(m.peer, fmt.Sprintf("peer/%d.md", m.round), strings.Repeat(fmt.Sprintln("peer", m.round), 1000))
 	m.log(m.peer, "from the peer")
+	m.peer.Commit("Peer") // Left to automatic commits, the deletions of a long run would be held.
 	m.peer.exits(0, "sync")
 
 	m.log(m.victim, "committed")

@@ -108,13 +108,15 @@ func (l *link) rejection(reasons []string, said string) error {
 	words := verdicts + "\n" + said
 	contended := containsAny(verdicts, "stale info", "cannot lock ref", "failed to lock", "failed to update ref", "failed to delete",
 		"atomic transaction failed", "incorrect old value", "reference already exists", "reference does not exist", "fetch first")
+	// Git gives no cause when it has created a ref's lock and cannot fill it.
+	full := containsAny(words, "No space left", "quota exceeded", "couldn't write '")
 	// Git words these like contention, but trying again would never help.
-	lasting := containsAny(words, "Permission denied", "Read-only file system", "No space left", "quota exceeded",
+	lasting := full || containsAny(words, "Permission denied", "Read-only file system",
 		"cannot create 'refs/", "non-empty directory", "reference broken", "non-commit object", "aborted by hook")
 	if contended && !lasting {
 		return l.lostRace(words)
 	}
-	if containsAny(words, "No space left", "quota exceeded") {
+	if full {
 		return l.fail(failure.Refused, l.label()+" refused the push", words, ErrFull).
 			WithHint("your work is safe here; free some space on the remote, then try again")
 	}
