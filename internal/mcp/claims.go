@@ -1,0 +1,86 @@
+package mcp
+
+import (
+	"context"
+	"time"
+
+	"syncline/claims"
+	"syncline/internal/app"
+)
+
+// terms are the arguments of the tools that grant a lease.
+type terms struct {
+	identity
+	TTL  ttlSecs  `json:"ttl_secs,omitempty" jsonschema:"How long the lease outlasts your last sign of life. Default: the repository's setting, normally 300"`
+	Wait waitSecs `json:"wait_secs,omitempty" jsonschema:"Keep trying for this long. To wait longer, call again"`
+}
+
+func (t terms) ttl() time.Duration  { return time.Duration(t.TTL) * time.Second }
+func (t terms) wait() time.Duration { return time.Duration(t.Wait) * time.Second }
+
+type claimArguments struct {
+	Key   string   `json:"key" jsonschema:"A name for the work, or the ID of a task to take"`
+	Paths []string `json:"paths,omitempty" jsonschema:"Globs from the top of the repository, such as src/parser/**"`
+	terms
+	Takeover bool `json:"takeover,omitempty" jsonschema:"Replace a lease that your own name holds, as after a restart"`
+}
+
+type grantReport struct {
+	claims.Lease
+	Renewal string `json:"renewal"`
+}
+
+type releaseArguments struct {
+	identity
+	Key   string `json:"key" jsonschema:"The key that you claimed"`
+	Token uint64 `json:"token,omitempty" jsonschema:"Release only the lease with this token"`
+}
+
+type releaseReport struct {
+	claims.Lease
+	Warnings []string `json:"warnings"`
+}
+
+type noteArguments struct {
+	identity
+	Key  string `json:"key" jsonschema:"A task's ID, or a claim's key"`
+	Text string `json:"text" jsonschema:"Progress, a finding, or what the next holder must know"`
+}
+
+type idArguments struct {
+	identity
+	Space string  `json:"space" jsonschema:"The series to draw from, such as adr or migration"`
+	Count idCount `json:"count,omitempty" jsonschema:"How many. Default: 1"`
+}
+
+func (s *server) addClaimTools() {
+	add(s, tool{
+		name: "claim", title: "Claim a key or paths", effect: adds,
+		description: "Take an exclusive lease on a key, and on the paths that you are about to edit. Others' edits to those paths are held until it ends. " +
+			"Fails with code `conflict`, naming the holder, if the key or an overlapping path is taken: do other work, or wait. Call release when done.",
+	}, claim)
+	add(s, tool{
+		name: "release", title: "Publish, and end a claim", effect: adds,
+		description: "Sync, then end your lease. `warnings` names any work that stayed unpublished. A task goes back to the pool; to complete one, use task_finish.",
+	}, func(ctx context.Context, a *app.App, in releaseArguments) (releaseReport, error) {
+		lease, warnings, err := a.Release(ctx, in.Key, in.Token)
+		return releaseReport{lease, append([]string{}, warnings...)}, err
+	})
+	add(s, tool{
+		name: "note", title: "Leave a note", effect: adds,
+		description: "Leave a note on a task or a claim, for other agents and people to read. It is also a sign of life, which keeps your leases.",
+	}, func(ctx context.Context, a *app.App, in noteArguments) (claims.Note, error) {
+		return a.Board().Note(ctx, in.Key, in.Text)
+	})
+	add(s, tool{
+		name: "id", title: "Draw unique IDs", effect: adds,
+		description: "Draw IDs that no agent has had or will get. Use it to number new records, decisions or migrations, instead of adding one to the highest that you see.",
+	}, func(ctx context.Context, a *app.App, in idArguments) (app.IDList, error) {
+		return a.DrawIDs(ctx, in.Space, max(1, int(in.Count)))
+	})
+}
+
+func claim(ctx context.Context, a *app.App, in claimArguments) (grantReport, error) {
+	lease, err := a.Claim(ctx, in.Key, claims.ClaimOptions{Paths: in.Paths, TTL: in.ttl(), Wait: in.wait(), Takeover: in.Takeover})
+	return grantReport{lease, renewal(a, lease)}, err
+}
