@@ -1,0 +1,84 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"syncline/internal/lease"
+	"syncline/internal/ledger"
+	"syncline/internal/workspace"
+)
+
+func claim(l *lab) {
+	claiming := func(tasks int) func() time.Duration {
+		p := l.pair(smallTree, 1)
+		l.addTasks(p.dir, tasks)
+		return func() time.Duration {
+			out, took, _ := l.measure(p.dir, "", l.program, "claim", "task-7", "--json")
+			require(strings.Contains(out, `"task":true`), "the task was not taken: %s", out)
+			l.run(p.dir, l.program, "release", "task-7")
+			return took
+		}
+	}
+	plain := l.pair(smallTree, 1)
+	pushing := func() time.Duration {
+		l.made++
+		save(plain.dir, pathOf(0), prose(-l.made, fileBytes))
+		l.run(plain.dir, "git", "commit", "-qam", "Edit")
+		return l.time(plain.dir, "git", "push", "-q")
+	}
+	took := alternate(l.runs, claiming(100), claiming(10_000), pushing)
+	l.requireInStep(plain.remote, plain.dir)
+	within("`claim`, with 100 tasks", took[0], took[2], "`git push`", 1.5)
+	within("`claim`, with 10,000 tasks", took[1], took[0], "100 tasks", 3)
+}
+
+// addTasks writes them in one transaction, which no command does.
+func (l *lab) addTasks(dir string, count int) {
+	ws, err := workspace.Open(l.ctx, dir)
+	check(err)
+	defer ws.Close()
+	setup, err := ws.Load()
+	check(err)
+	book, err := ws.Ledger(l.ctx, setup, lease.Ledger, nil)
+	check(err)
+	_, err = book.Update(l.ctx, func(tx *ledger.Tx) (err error) {
+		for n := 0; n < count && err == nil; n++ {
+			err = lease.PutTask(tx, lease.Task{ID: fmt.Sprint("task-", n), Status: lease.Pending, Order: uint64(n)})
+		}
+		return err
+	})
+	check(err)
+}
+
+func hookAndID(l *lab) {
+	p := l.pair(smallTree, 1)
+	l.run(l.clones(p.remote, 1)[0], l.program, "claim", "other", "--path", "d00/d09/**", "--ttl", "1h")
+	l.run(p.dir, l.program, "sync")
+	l.run(p.dir, l.program, "range", "reserve", "note", "--size", "100000")
+	beforeEdit := func(file int) (string, time.Duration) {
+		event := fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"s","cwd":%q,"tool_name":"Edit","tool_input":{"file_path":%q}}`,
+			p.dir, filepath.Join(p.dir, pathOf(file)))
+		out, took, _ := l.measure(p.dir, event, l.program, "hook", "claude")
+		return out, took
+	}
+	issued := map[string]bool{}
+	took := alternate(5*l.runs, func() time.Duration {
+		out, took := beforeEdit(0)
+		require(!strings.Contains(out, "deny"), "a free file was denied: %s", out)
+		return took
+	}, func() time.Duration {
+		id, took, _ := l.measure(p.dir, "", l.program, "id", "note")
+		require(id != "" && !issued[id], "the ID %q is not new", id)
+		issued[id] = true
+		return took
+	}, func() time.Duration { return l.time(p.dir, "git", "status") })
+	out, _ := beforeEdit(smallTree - 1)
+	require(strings.Contains(out, `"deny"`), "a claimed file was not denied: %s", out)
+	within("The before-edit hook", took[0], took[2], "`git status`", 2)
+	within("`id` from a block", took[1], took[2], "`git status`", 2)
+}

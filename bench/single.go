@@ -1,0 +1,130 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+)
+
+const (
+	smallTree = 1000
+	largeTree = 100_000
+	// breath lets a daemon finish with one edit before the next.
+	breath = 300 * time.Millisecond
+)
+
+// edit changes one file, and times the command that is to publish it.
+func (l *lab) edit(p pair, argv ...string) time.Duration {
+	l.made++
+	path, content := pathOf(l.made%smallTree), prose(-l.made, fileBytes)
+	save(p.dir, path, content)
+	took := l.time(p.dir, argv...)
+	require(l.run(p.remote, "git", "show", "main:"+path) == strings.TrimSpace(content), "%s did not publish %s", argv, path)
+	l.sleep(breath)
+	return took
+}
+
+// alternate takes turns, so that whatever else the machine does strikes each alike. The first turn only warms up.
+func alternate(runs int, timed ...func() time.Duration) []samples {
+	results := make([]samples, len(timed))
+	for run := range runs + 1 {
+		for i, work := range timed {
+			if took := work(); run > 0 {
+				results[i].add(took)
+			}
+		}
+	}
+	return results
+}
+
+func (l *lab) syncing(p pair) func() time.Duration {
+	return func() time.Duration { return l.edit(p, l.program, "sync") }
+}
+
+func (l *lab) plainGit(p pair) func() time.Duration {
+	return func() time.Duration { return l.edit(p, "sh", "-c", oneShot) }
+}
+
+func syncSmall(l *lab) {
+	ours, plain := l.pair(smallTree, 1), l.pair(smallTree, 1)
+	took := alternate(l.runs, l.syncing(ours), l.plainGit(plain))
+	l.requireInStep(ours.remote, ours.dir)
+	faster("`sync` of one edit, no daemon; 1,000 files", took[0], took[1], "baseline", 1)
+}
+
+func syncLarge(l *lab) {
+	ours, plain := l.pair(largeTree, 1), l.pair(largeTree, 1)
+	took := alternate(l.runs, l.syncing(ours), l.plainGit(plain))
+	faster("`sync` of one edit, no daemon; 100,000 files", took[0], took[1], "baseline", 1.5)
+	pid := l.daemon(ours.dir)
+	took = alternate(l.runs, l.syncing(ours), l.plainGit(plain))
+	l.requireInStep(ours.remote, ours.dir)
+	faster("`sync` of one edit, through the daemon; 100,000 files", took[0], took[1], "baseline", 5)
+	l.sleep(5 * time.Second)
+	under("Memory of that daemon, idle", one(residentMB(pid), "MB"), 150)
+}
+
+func syncWithBallast(l *lab) {
+	bare, old, littered := l.pair(smallTree, 1), l.pair(smallTree, 10_000), l.pair(smallTree, 1)
+	for n := range largeTree {
+		save(littered.dir, "build/"+pathOf(n), "built\n")
+	}
+	l.run(l.dir, "sync")
+	took := alternate(l.runs, l.syncing(bare), l.syncing(old), l.syncing(littered))
+	within("The edit at 1,000 files, with 10,000 commits of history", took[1], took[0], "without", 1.5)
+	within("The same, with 100,000 ignored files", took[2], took[0], "without", 1.5)
+}
+
+func arrival(l *lab) {
+	measure := func(start func(dir string) int) (delays samples) {
+		remote := l.remote(smallTree, 1)
+		dirs := l.clones(remote, 2)
+		for _, dir := range dirs {
+			start(dir)
+			l.sleep(rand.N(time.Second))
+		}
+		for run := range l.runs {
+			l.sleep(breath + rand.N(time.Second)) // A save comes at any point of a loop's sleep.
+			path, content := pathOf(run), prose(-1-run, fileBytes)
+			began := time.Now()
+			save(dirs[run%2], path, content)
+			l.await(fmt.Sprint(path, " has arrived"), time.Millisecond, func() bool { return holds(dirs[1-run%2], path, content) })
+			delays.add(time.Since(began))
+		}
+		l.requireInStep(remote, dirs...)
+		l.endProcesses()
+		return delays
+	}
+	faster("A save reaches another workspace; 1,000 files", measure(l.daemon), measure(l.loop), "loop", 8)
+}
+
+func firstImport(l *lab) {
+	const files = 10_000
+	fill := func(size int, argv ...string) (time.Duration, float64) {
+		p := l.pair(0, 1)
+		for n := range files {
+			save(p.dir, pathOf(n), prose(n, size))
+		}
+		l.sleep(1100 * time.Millisecond)
+		l.run(l.dir, "sync")
+		_, took, peak := l.measure(p.dir, "", argv...)
+		require(strings.Count(l.run(p.remote, "git", "ls-tree", "-r", "main"), "\n") == files, "%s left files out", argv)
+		l.requireInStep(p.remote, p.dir)
+		return took, peak
+	}
+	var ours, plain samples
+	peaks := samples{unit: "MB"}
+	for range max(l.runs/7, 1) {
+		took, peak := fill(fileBytes, l.program, "sync")
+		ours.add(took)
+		peaks.values = append(peaks.values, peak)
+		took, _ = fill(fileBytes, "sh", "-c", oneShot)
+		plain.add(took)
+	}
+	within("First import of 10,000 files of 1 kB", ours, plain, "baseline", 1.5)
+	_, peak := fill(40*fileBytes, l.program, "sync")
+	within("Its peak memory, git's included, with files of 40 kB", one(peak, "MB"), peaks, "1 kB", 2)
+}
