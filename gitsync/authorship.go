@@ -1,6 +1,7 @@
 package gitsync
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -46,13 +47,18 @@ func (r *replay) snapshotCommits() (commits []outgoing) {
 	return commits
 }
 
-// authorOf says whose a saved file is: the holder's whose claim here covers it, else the pass's agent's.
+// authorOf says whose a saved file is: the agent's whose hook recorded the edit,
+// else the holder's whose claim here covers it, else the pass's agent's.
 func (p *pass) authorOf(path string) authorship {
-	by := authorship{agent: p.agent}
+	editor := p.editorOf(path)
+	by := authorship{agent: cmp.Or(editor, p.agent)}
 	var tasks []lease.Record
 	for _, own := range p.liveLeases().own {
+		if editor != "" && own.Holder != editor && own.Holder != p.ws.DefaultAgent() {
+			continue
+		}
 		if !own.Covers(path) {
-			if own.IsTask() && (p.actsFor(own.Holder) || p.agent == p.ws.DefaultAgent()) {
+			if own.IsTask() && (editor != "" || p.actsFor(own.Holder) || p.agent == p.ws.DefaultAgent()) {
 				tasks = append(tasks, own)
 			}
 			continue
@@ -65,8 +71,23 @@ func (p *pass) authorOf(path string) authorship {
 		}
 	}
 	// Of several tasks, nothing tells which the file belongs to.
-	if len(tasks) == 1 && (by.agent == p.agent || by.agent == tasks[0].Holder) {
+	if len(tasks) == 1 && (by.agent == cmp.Or(editor, p.agent) || by.agent == tasks[0].Holder) {
 		by.task = text.Line(tasks[0].Key)
 	}
 	return by
+}
+
+// editorOf names the agent that wrote a file as the snapshot read it, if hooks tell.
+func (p *pass) editorOf(path string) string {
+	if len(p.snap.editors.ByPath()[path]) == 0 {
+		return ""
+	}
+	reading, read := p.snap.readings[path]
+	if !read {
+		reading.Info, _ = p.files.Stat(path)
+	}
+	if editor := p.snap.editors.AuthorOf(path, reading.Info); editor != p.ws.DefaultAgent() {
+		return editor
+	}
+	return ""
 }

@@ -2,6 +2,7 @@ package gitsync
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"syncline/internal/failure"
@@ -59,7 +60,7 @@ func (p *pass) claimedElsewhere(path string) *Held {
 // claimedNextDoor keeps a named agent's own sync from taking what another agent of this workspace has claimed.
 // Any other pass publishes that under its holder's name.
 func (p *pass) claimedNextDoor(path string) *Held {
-	if p.request.Unattended || p.agent == p.ws.DefaultAgent() {
+	if p.servesAll() {
 		return nil
 	}
 	for _, record := range p.liveLeases().own {
@@ -69,6 +70,14 @@ func (p *pass) claimedNextDoor(path string) *Held {
 	}
 	return nil
 }
+
+// editedNextDoor keeps a named agent's own sync from taking a file that another is still editing, unless it names the file.
+func (p *pass) editedNextDoor(path string) bool {
+	return !p.servesAll() && p.snap.editors.BusyWith(path, p.agent) && !slices.Contains(p.request.Paths, path)
+}
+
+// servesAll reports whether the pass is the whole workspace's, and not one agent's.
+func (p *pass) servesAll() bool { return p.request.Unattended || p.agent == p.ws.DefaultAgent() }
 
 func (p *pass) actsFor(holder string) bool { return holder == p.agent || holder == p.ws.DefaultAgent() }
 

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"syncline/internal/config"
 	"syncline/internal/events"
 	"syncline/internal/gitrepo"
+	"syncline/internal/life"
 	"syncline/internal/queue"
 	"syncline/internal/text"
 )
@@ -32,6 +34,7 @@ type snapshot struct {
 	untouchable  map[string]bool
 	partlyStaged []string
 	repositories map[string]bool
+	editors      life.Editors
 	events       []events.Event
 }
 
@@ -69,9 +72,18 @@ func (p *pass) snapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(sightings) > 0 {
+		// A hook records an edit before it is made, so records that are read after the files miss none.
+		p.snap.editors = life.ReadEditors(p.ws, time.Duration(p.setup.TaskLeaseTTLSecs)*time.Second)
+	}
 	waiting := p.snap.waiting(queue.Outgoing)
 	for _, seen := range sightings {
 		_, queued := waiting[seen.path]
+		if p.editedNextDoor(seen.path) {
+			// If this is a daemon, the file's turn comes in a pass of its own.
+			p.memory.revisit(seen.path)
+			p.comeBack(p.now)
+		}
 		if staged, ok := view.staged[seen.path]; ok {
 			p.takeStaged(seen, staged, view)
 		} else {
@@ -279,6 +291,6 @@ func (p *pass) takesAnything() bool {
 
 // takes reports whether this pass may commit path. Only a deliberate commit that names a file overrides the settings.
 func (p *pass) takes(path string) bool {
-	return p.takesAnything() && p.inScope(path) &&
+	return p.takesAnything() && p.inScope(path) && !p.editedNextDoor(path) &&
 		(p.setup.Takes(path) || p.request.Message != "" && slices.Contains(p.request.Paths, path))
 }

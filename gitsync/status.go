@@ -85,7 +85,7 @@ func (p *pass) heldNow(before []storedHeld, held []Held) (now []storedHeld) {
 	known := map[storedHeld]bool{}
 	for _, old := range before {
 		known[storedHeld{Path: old.Path, Reason: old.Reason}] = true
-		if _, again := p.held[string(old.Path)]; !again && (p.snap.readings == nil || !p.inScope(string(old.Path))) {
+		if _, again := p.held[string(old.Path)]; !again && (p.snap.readings == nil || p.orders.takeNothing && p.orders.decision == nil || !p.inScope(string(old.Path))) {
 			now = append(now, old)
 		}
 	}

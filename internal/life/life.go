@@ -1,20 +1,27 @@
 // Package life notes when the agents of a workspace last did something, so that the daemon renews only the leases of the living.
+// It also keeps what hooks learn: who edits which file, and what each agent has been told.
 // It touches <git dir>/syncline/life. All of that is disposable: without it an agent looks idle until its next call or save.
 package life
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
 
 	"syncline/internal/atomicfile"
+	"syncline/internal/filelock"
 	"syncline/internal/workspace"
 )
 
-const format = 1
+const (
+	format       = 1
+	lockPatience = 3 * time.Second
+)
 
 // call is an agent's latest command or hook call.
 type call struct {
@@ -49,9 +56,11 @@ func dir(ws *workspace.Workspace) string { return filepath.Join(ws.Dir, "life") 
 
 func latestPath(ws *workspace.Workspace) string { return filepath.Join(dir(ws), "latest.json") }
 
-func callPath(ws *workspace.Workspace, agent string) string {
+func callPath(ws *workspace.Workspace, agent string) string { return agentPath(ws, "agent-", agent) }
+
+func agentPath(ws *workspace.Workspace, prefix, agent string) string {
 	sum := sha256.Sum256([]byte(agent))
-	return filepath.Join(dir(ws), "agent-"+hex.EncodeToString(sum[:12])+".json")
+	return filepath.Join(dir(ws), prefix+hex.EncodeToString(sum[:12])+".json")
 }
 
 func read[T any](path string) (stored T) {
@@ -60,18 +69,29 @@ func read[T any](path string) (stored T) {
 }
 
 // write replaces a file with no lock and no sync: the last writer wins, and a lost write costs one sign of life.
-func write[T any](path string, value T) {
+func write[T any](path string, value T) { _ = store(path, value) }
+
+func store[T any](path string, value T) error {
 	data, err := json.Marshal(value)
 	if err != nil {
-		return
+		return err
 	}
 	_ = os.Mkdir(filepath.Dir(path), 0o700)
 	temp, err := os.CreateTemp(filepath.Dir(path), "*.new")
 	if err != nil {
-		return
+		return err
 	}
 	_, err = temp.Write(data)
-	if temp.Close() != nil || err != nil || os.Rename(temp.Name(), path) != nil {
+	if err = errors.Join(err, temp.Close()); err == nil {
+		err = os.Rename(temp.Name(), path)
+	}
+	if err != nil {
 		_ = os.Remove(temp.Name())
 	}
+	return err
+}
+
+func lock(ctx context.Context, ws *workspace.Workspace, name string) (release func(), err error) {
+	_ = os.Mkdir(dir(ws), 0o700)
+	return filelock.Acquire(ctx, filepath.Join(dir(ws), name), lockPatience)
 }

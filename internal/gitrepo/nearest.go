@@ -1,0 +1,24 @@
+package gitrepo
+
+import (
+	"cmp"
+	"path/filepath"
+)
+
+// Nearest finds the work tree around an absolute path that is free of symlinks and need not exist.
+// It runs no git, and so makes none of Open's checks: it is for a quick look at what has been opened before.
+func Nearest(path string) (*Repo, bool) {
+	root := path
+	for !HoldsRepository(root) {
+		parent := filepath.Dir(root)
+		if parent == root {
+			return nil, false
+		}
+		root = parent
+	}
+	gitDir := cmp.Or(followPointer(filepath.Join(root, ".git"), "gitdir: "), filepath.Join(root, ".git"))
+	commonDir := cmp.Or(followPointer(filepath.Join(gitDir, "commondir"), ""), gitDir)
+	repo := &Repo{Root: root, GitDir: filepath.Clean(gitDir), CommonDir: filepath.Clean(commonDir)}
+	repo.Objects = openObjects(repo)
+	return repo, true
+}
