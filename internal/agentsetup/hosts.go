@@ -1,0 +1,88 @@
+// Package agentsetup adds syncline's hooks and MCP server to a coding agent's project settings, and takes them out.
+// It touches those files, and receipts in a directory that its caller names.
+package agentsetup
+
+// Host is a program that runs a coding agent.
+type Host struct {
+	Name  string // as in `syncline hook NAME`
+	Title string
+	Next  string // what the user must do before the settings take effect
+
+	hooksFile, serversFile string
+	serverArgs             []string
+	flat                   bool // hooks stand in no groups, and the file has a version
+	events                 []event
+}
+
+type event struct {
+	name, matcher string
+	timeout       float64 // in the host's unit
+}
+
+// The seconds that a hook may take: one that syncs, one around an edit, and one at the end, where hosts allow little.
+const syncing, editing, ending = 30, 10, 3
+
+// Hosts lists the hosts whose settings are known.
+func Hosts() []Host { return []Host{claude(), codex(), cursor(), gemini()} }
+
+func claudeEvents(edits string, end float64) []event {
+	return []event{
+		{"SessionStart", "", syncing}, {"UserPromptSubmit", "", syncing},
+		{"PreToolUse", edits, editing}, {"PostToolUse", edits, editing},
+		{"Stop", "", syncing}, {"SessionEnd", "", end},
+	}
+}
+
+func claude() Host {
+	return Host{
+		Name: "claude", Title: "Claude Code", Next: "restart Claude Code, and approve what it asks about this project",
+		hooksFile: ".claude/settings.json", serversFile: ".mcp.json", serverArgs: []string{"mcp"},
+		events: claudeEvents("Edit|MultiEdit|Write|NotebookEdit", 1.5),
+	}
+}
+
+func codex() Host {
+	return Host{
+		Name: "codex", Title: "Codex", Next: "restart Codex, trust this project, and run /hooks there: Codex skips a hook until you trust it",
+		hooksFile: ".codex/hooks.json", serversFile: ".codex/config.toml",
+		events: claudeEvents("apply_patch", ending),
+	}
+}
+
+func cursor() Host {
+	const edits = "Write|Delete"
+	return Host{
+		Name: "cursor", Title: "Cursor", Next: "restart Cursor, and approve what it asks about this project",
+		hooksFile: ".cursor/hooks.json", serversFile: ".cursor/mcp.json", flat: true,
+		serverArgs: []string{"mcp", "-C", "${workspaceFolder}"}, // An editor's own directory need not be the project's.
+		events: []event{
+			{"sessionStart", "", syncing}, {"beforeSubmitPrompt", "", syncing},
+			{"preToolUse", edits, editing}, {"postToolUse", edits, editing}, {"afterFileEdit", "", editing},
+			{"stop", "", syncing}, {"sessionEnd", "", ending},
+		},
+	}
+}
+
+func gemini() Host {
+	const edits, milliseconds = "^(write_file|replace)$", 1000
+	return Host{
+		Name: "gemini", Title: "Gemini CLI", Next: "restart Gemini CLI, and trust this folder if it asks",
+		hooksFile: ".gemini/settings.json", serversFile: ".gemini/settings.json", serverArgs: []string{"mcp"},
+		events: []event{
+			{"SessionStart", "", syncing * milliseconds}, {"BeforeAgent", "", syncing * milliseconds},
+			{"BeforeTool", edits, editing * milliseconds}, {"AfterTool", edits, editing * milliseconds},
+			{"AfterAgent", "", syncing * milliseconds}, {"SessionEnd", "", ending * milliseconds},
+		},
+	}
+}
+
+// Command is what each hook runs. The settings are usually tracked, so it names no path of this machine.
+func (h Host) Command() string { return "syncline hook " + h.Name }
+
+// Files lists the host's settings files, from the top of the work tree.
+func (h Host) Files() []string {
+	if h.hooksFile == h.serversFile {
+		return []string{h.hooksFile}
+	}
+	return []string{h.hooksFile, h.serversFile}
+}

@@ -1,0 +1,63 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"syncline/internal/agentsetup"
+	"syncline/internal/gitrepo"
+	"syncline/internal/workspace"
+)
+
+// AgentSetup is what was done to a coding agent's settings, and what is left for the user to do.
+type AgentSetup struct {
+	Tool string `json:"tool"`
+	Root string `json:"root"`
+	agentsetup.Report
+	Next []string `json:"next"`
+}
+
+// InstallAgent adds the hooks to a host's settings, and if asked the MCP server. It binds nothing.
+func InstallAgent(ctx context.Context, caller Caller, host agentsetup.Host, server bool) (AgentSetup, error) {
+	repo, err := gitrepo.Open(ctx, cmp.Or(caller.Dir, "."))
+	if err != nil {
+		return AgentSetup{}, err
+	}
+	defer repo.Close()
+	setup := AgentSetup{Tool: host.Name, Root: repo.Root}
+	if setup.Report, err = agentProject(repo).Install(host, server); err != nil {
+		return setup, err
+	}
+	if _, err := exec.LookPath("syncline"); err != nil {
+		setup.Warnings = append(setup.Warnings, "syncline is not on PATH, where "+host.Title+" will look for it; add its directory to PATH")
+	}
+	if _, _, err := workspace.Inspect(repo); errors.Is(err, fs.ErrNotExist) {
+		setup.Next = append(setup.Next, "this clone is not a workspace yet; run: syncline init")
+	}
+	setup.Next = append(setup.Next, host.Next)
+	return setup, nil
+}
+
+// UninstallAgent takes the hooks and the MCP server out of a host's settings.
+func UninstallAgent(ctx context.Context, caller Caller, host agentsetup.Host) (AgentSetup, error) {
+	repo, err := gitrepo.Open(ctx, cmp.Or(caller.Dir, "."))
+	if err != nil {
+		return AgentSetup{}, err
+	}
+	defer repo.Close()
+	setup := AgentSetup{Tool: host.Name, Root: repo.Root, Next: []string{}}
+	setup.Report, err = agentProject(repo).Uninstall(host)
+	if slices.ContainsFunc(setup.Files, func(file agentsetup.FileReport) bool { return file.Hooks || file.Server }) {
+		setup.Next = append(setup.Next, "restart "+host.Title)
+	}
+	return setup, err
+}
+
+func agentProject(repo *gitrepo.Repo) agentsetup.Project {
+	return agentsetup.Project{Root: repo.Root, Receipts: filepath.Join(repo.GitDir, "syncline", "agent-setup")}
+}
