@@ -57,6 +57,16 @@ func runSync(ctx context.Context, inv *invocation, options app.SyncOptions) erro
 		return err
 	}
 	defer a.Close()
+	if report, why, err := a.YieldToGit(ctx, options); err != nil {
+		return err
+	} else if why != "" {
+		report.Warnings = append(report.Warnings, why)
+		inv.result(report, func() {
+			inv.note("syncline: %s", why)
+			inv.printProblems(report.Held, report.Conflicts)
+		})
+		return nil
+	}
 	bar := inv.startProgress("syncing")
 	options.Progress = bar.update
 	report, err := a.Sync(ctx, options)

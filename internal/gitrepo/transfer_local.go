@@ -110,23 +110,3 @@ func (r *Repo) HasPath(name string) bool {
 	_, err := os.Stat(filepath.Join(r.CommonDir, name))
 	return err == nil
 }
-
-// MayRunHook reports whether git might run the named hook. It starts no process, and in doubt says yes.
-func (r *Repo) MayRunHook(config Config, name string) bool {
-	for key, values := range config {
-		if strings.HasPrefix(key, "hook.") && slices.Contains(values, name) {
-			return true
-		}
-	}
-	dir := config.Get("core.hookspath")
-	switch {
-	case dir == "":
-		dir = filepath.Join(r.CommonDir, "hooks")
-	case strings.HasPrefix(dir, "~"), strings.HasPrefix(dir, "%("):
-		return true
-	case !filepath.IsAbs(dir):
-		dir = filepath.Join(r.Root, dir)
-	}
-	_, err := os.Stat(filepath.Join(dir, name))
-	return err == nil
-}
