@@ -1,0 +1,152 @@
+package top
+
+import (
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"syncline/internal/app"
+)
+
+// far is more lines than any list has.
+const far = 1 << 30
+
+func (m *model) press(key string) tea.Cmd {
+	confirming := m.confirming
+	m.confirming, m.notice = false, nil
+	switch {
+	case key == "q" && m.acting != "" && !m.quitting:
+		m.quitting = true
+		return nil
+	case key == "q" || key == "ctrl+c":
+		return tea.Quit
+	case key == "ctrl+z":
+		return tea.Suspend
+	case confirming && key == "y":
+		return m.resolve(app.Discard, false)
+	case confirming:
+		return nil
+	case key == "esc":
+		m.sides, m.page = nil, nil
+		return nil
+	case m.sides != nil:
+		return m.pressInConflict(key)
+	case m.page != nil:
+		m.scroll = m.scrolled(m.scroll, key, len(pageOf(m.page, m.width)))
+		return nil
+	}
+	return m.pressInOverview(key)
+}
+
+func (m *model) pressInOverview(key string) tea.Cmd {
+	switch key {
+	case "u":
+		return m.undo()
+	case "r":
+		return m.ask()
+	}
+	sections := sectionsOf(m.overview)
+	rows, at := m.selection(sections)
+	if len(rows) == 0 {
+		return nil
+	}
+	switch key {
+	case "enter":
+		if rows[at].conflict != nil {
+			return m.open(*rows[at].conflict)
+		}
+		m.page, m.scroll = rows[at].page(), 0
+	case "tab", "shift+tab":
+		sections = slices.DeleteFunc(sections, func(s section) bool { return len(s.rows) == 0 })
+		next := slices.IndexFunc(sections, func(s section) bool { return s.find(rows[at].key) >= 0 }) + 1
+		if key != "tab" {
+			next += len(sections) - 2
+		}
+		m.cursor = sections[next%len(sections)].rows[0].key
+	case "m", "t", "b", "d":
+		m.notice = line{plain.of("open a conflict with enter, then decide it")}
+	default:
+		if by := m.step(key); by != 0 {
+			m.cursor = rows[min(max(at+by, 0), len(rows)-1)].key
+		}
+	}
+	return nil
+}
+
+func (m *model) pressInConflict(key string) tea.Cmd {
+	s := m.sides
+	if key == "r" {
+		return m.open(s.entry)
+	}
+	if s.files == nil {
+		return nil
+	}
+	switch key {
+	case "m", "t", "b", "M", "T", "B":
+		lower := strings.ToLower(key)
+		return m.resolve(map[string]app.Method{"m": app.TakeMine, "t": app.TakeTheirs, "b": app.TakeBoth}[lower], key != lower && len(s.files) > 1)
+	case "d":
+		m.confirming = m.acting == ""
+	case "n":
+		s.jump(s.clash+1, m.height)
+	case "p":
+		s.jump(s.clash-1, m.height)
+	case "tab", "right":
+		s.show(s.file+1, 0, m.width, m.height)
+	case "shift+tab", "left":
+		s.show(s.file-1, 0, m.width, m.height)
+	default:
+		s.scroll = m.scrolled(s.scroll, key, len(s.lines))
+	}
+	return nil
+}
+
+// step is how many lines a key moves.
+func (m *model) step(key string) int {
+	switch key {
+	case "down", "j":
+		return 1
+	case "up", "k":
+		return -1
+	case "pgdown", "space":
+		return max(m.height/2, 1)
+	case "pgup":
+		return -max(m.height/2, 1)
+	case "end", "G":
+		return far
+	case "home", "g":
+		return -far
+	}
+	return 0
+}
+
+func (m *model) scrolled(scroll int, key string, length int) int {
+	above, below := m.frame()
+	last := max(length-max(m.height-len(above)-len(below), 1), 0)
+	return min(max(min(scroll, last)+m.step(key), 0), last)
+}
+
+// keys lists what can be pressed now, the most needed first.
+func (m *model) keys() []string {
+	switch {
+	case m.confirming:
+		return []string{"y discard", "esc keep"}
+	case m.page != nil:
+		return []string{"esc back", "↑↓ scroll", "q quit"}
+	case m.sides == nil:
+		keys := []string{"enter open", "↑↓ move", "tab list", "q quit", "r refresh"}
+		if len(m.resolved) > 0 {
+			keys = slices.Insert(keys, 1, "u undo")
+		}
+		return keys
+	case m.sides.files == nil:
+		return []string{"esc back", "r retry", "q quit"}
+	}
+	keys := []string{"m mine", "t theirs", "b both", "d discard", "esc back", "n/p clash", "↑↓ scroll", "q quit"}
+	if len(m.sides.files) > 1 {
+		keys[3] = "d discard (all files)"
+		keys = slices.Insert(keys, 5, "tab file", "M/T/B this file only")
+	}
+	return keys
+}
