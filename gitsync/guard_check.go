@@ -78,6 +78,11 @@ func (p *pass) holdUnchecked(planned *move, changes []gitrepo.Change) error {
 		p.state.Checked.Change = gitrepo.Hash{}
 		return failure.New(failure.Unsettled, "conflict %s stays as it is: %s", p.orders.decision.ID, p.state.Checked.Failure).WithHint("%s", hint)
 	}
+	if p.orders.revert != nil {
+		p.state.Checked.Change = gitrepo.Hash{}
+		return failure.New(failure.Unsettled, "nothing was reverted: %s", p.state.Checked.Failure).
+			WithHint("the whole output is in %s", text.Line(p.checkLogPath()))
+	}
 	p.warn("%s", p.state.Checked.Failure)
 	for _, change := range changes {
 		planned.held = append(planned.held, Held{Path: change.Path, Reason: guardCheck, Message: "is part of a change that fails the check", Hint: hint})

@@ -7,28 +7,20 @@ import (
 
 	"syncline/internal/gitrepo"
 	"syncline/internal/text"
+	"syncline/internal/timeline"
 )
 
 const (
-	agentTrailer     = "Syncline-Agent"
-	taskTrailer      = "Syncline-Task"
-	automaticTrailer = "Syncline-Automatic"
-	automaticPrefix  = "sync: "
+	agentTrailer     = timeline.AgentTrailer
+	taskTrailer      = timeline.TaskTrailer
+	automaticTrailer = timeline.AutomaticTrailer
+	automaticPrefix  = timeline.AutomaticPrefix
 	listedPaths      = 20
 )
 
-// isAutomatic reports whether a pass made the commit unasked. Rewording its subject makes it deliberate.
-func isAutomatic(commit gitrepo.Commit) bool {
-	return strings.HasPrefix(commit.Message, automaticPrefix) && commit.Trailer(automaticTrailer) == "true" && len(commit.Parents) <= 1
-}
+func isAutomatic(commit gitrepo.Commit) bool { return timeline.IsAutomatic(commit) }
 
-// agentOf names who made a commit.
-func agentOf(commit gitrepo.Commit) string {
-	if agent := commit.Trailer(agentTrailer); agent != "" {
-		return agent
-	}
-	return commit.Author.Name
-}
+func agentOf(commit gitrepo.Commit) string { return timeline.AgentOf(commit) }
 
 func automaticMessage(changes []gitrepo.Change, extra string, by authorship) string {
 	var message strings.Builder

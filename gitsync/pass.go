@@ -123,9 +123,9 @@ func (p *pass) run(ctx context.Context) error {
 	}
 }
 
-// goesOnAfter reports whether the pass still commits locally. A decision that others could make too counts only on the remote.
+// goesOnAfter reports whether the pass still commits locally.
 func (p *pass) goesOnAfter(err error) bool {
-	return isRemoteFailure(err) && (p.orders.decision == nil || !p.orders.decision.shared)
+	return isRemoteFailure(err) && !p.orders.conditional()
 }
 
 func isRemoteFailure(err error) bool {

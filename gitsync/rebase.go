@@ -82,7 +82,7 @@ func (p *pass) rebase(ctx context.Context) (*move, error) {
 		return nil, err
 	}
 	planned := &move{From: p.head.Hash, Onto: p.onto, lineage: p.snap.clone(), Staged: p.snap.staged, events: slices.Clone(p.snap.events)}
-	planned.Conditional = p.orders.decision != nil && p.orders.decision.shared
+	planned.Conditional = p.orders.conditional()
 	r := &replay{pass: p, move: planned, made: []gitrepo.Commit{onto}, sealed: 1,
 		fresh: map[string]bool{}, touched: map[string]bool{}, postponed: map[string]bool{}}
 	later, err := r.reconcile(ctx)
@@ -99,7 +99,7 @@ func (p *pass) rebase(ctx context.Context) (*move, error) {
 	if err := r.addAll(ctx, ready); err != nil {
 		return nil, err
 	}
-	for _, next := range []func(context.Context) error{r.queueReverts, r.decide, r.retryQueue, r.retryOthers, r.index, r.sign} {
+	for _, next := range []func(context.Context) error{r.queueReverts, r.revert, r.decide, r.retryQueue, r.retryOthers, r.index, r.sign} {
 		if err := next(ctx); err != nil {
 			return nil, err
 		}

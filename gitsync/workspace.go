@@ -83,9 +83,13 @@ type orders struct {
 	acceptRemote   bool
 	decision       *decision
 	rebuild        *rebuild
+	revert         *reversal
 	takeNothing    bool
 	pathsMayBeGone bool
 }
+
+// conditional reports whether the orders are some that others could give too, and so count only on the remote.
+func (o orders) conditional() bool { return o.revert != nil || o.decision != nil && o.decision.shared }
 
 func (w *Workspace) sync(ctx context.Context, request Request, orders orders) (Result, error) {
 	release, err := w.lock(ctx)
@@ -101,7 +105,7 @@ func (w *Workspace) sync(ctx context.Context, request Request, orders orders) (R
 		err := p.run(ctx)
 		total = combine(total, p.finish())
 		if err == nil && p.overtaken && round < maxRounds && !request.Unattended {
-			orders.decision = nil
+			orders.decision, orders.revert = nil, nil
 			continue
 		}
 		if err != nil && round < maxRounds && failure.Is(err, failure.Other) && p.repo.Repacked(p.now) {

@@ -1,0 +1,40 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"syncline/gitsync"
+	"syncline/internal/control"
+	"syncline/internal/life"
+	"syncline/internal/text"
+)
+
+// RevertOptions name the work to take back.
+type RevertOptions struct {
+	By           []string // exact names
+	Since        time.Duration
+	AllowDeletes bool
+	DryRun       bool
+}
+
+// RevertReport is what a revert did, or would do, and the pass that carried it.
+type RevertReport struct {
+	Reverted []string   `json:"reverted"` // commits, newest first
+	Paths    []text.Raw `json:"paths"`
+	Already  int        `json:"already_reverted"`
+	Refused  bool       `json:"refused"` // a guard holds some of it, so none of it was done
+	SyncReport
+}
+
+// Revert takes agents' changes back in a new commit, and queues what clashes with others' work.
+func (a *App) Revert(ctx context.Context, options RevertOptions) (RevertReport, error) {
+	if !options.DryRun {
+		life.Touch(a.Workspace, a.Agent)
+		defer control.Wake(a.Workspace)
+	}
+	result, err := a.engine.Revert(ctx, gitsync.RevertRequest{Agent: a.Agent, By: options.By, Since: options.Since,
+		AllowDeletes: options.AllowDeletes, DryRun: options.DryRun})
+	return RevertReport{Reverted: append([]string{}, result.Commits...), Paths: rawPaths(result.Paths),
+		Already: result.Already, Refused: result.Refused, SyncReport: NewSyncReport(result.Result)}, err
+}
