@@ -87,14 +87,16 @@ people edit them. The only server is the git remote that you already have.`,
 	flags.BoolVar(&inv.json, "json", false, "print one JSON object, also on failure")
 	flags.StringVar(&inv.caller.Agent, "agent", "", "act as `NAME` (default: $SYNCLINE_AGENT, else the workspace's own name)")
 
-	addGroup(root, "Sync:", newInit(inv), newSync(inv), newStatus(inv), newConflicts(inv), newMergeFile(inv), newAllow(inv), newPause(inv), newResume(inv), newLog(inv))
+	addGroup(root, "Sync:", newInit(inv), newSync(inv), newStatus(inv), newConflicts(inv), newMergeFile(inv), newAllow(inv), newPause(inv), newResume(inv))
 	addGroup(root, "Claims and tasks:", newClaim(inv), newRenew(inv), newRelease(inv), newNote(inv), newClaims(inv), newTask(inv),
 		newReclaim(inv), newReassign(inv), newCleanup(inv), newRecover(inv))
 	addGroup(root, "Address ranges:", newID(inv), newRange(inv))
 	addGroup(root, "Indexes:", newIndex(inv))
-	addGroup(root, "Daemon:", newStart(inv), newStop(inv), newRun(inv))
+	addGroup(root, "Daemon:", newStart(inv), newStop(inv), newRun(inv), newService(inv))
+	addGroup(root, "Agents:", newWorkspace(inv), newHooks(inv), newHook(inv), newMCP(inv))
+	addGroup(root, "What happened:", newTop(inv), newChanges(inv), newRevert(inv), newLog(inv))
 	root.AddCommand(newConfig(inv), newDoctor(inv), newDemo(inv), newVersion(inv))
-	addCompletion(root)
+	addCompletion(inv, root)
 	return root
 }
 
@@ -103,14 +105,6 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	for _, cmd := range commands {
 		cmd.GroupID = title
 		root.AddCommand(cmd)
-	}
-}
-
-func addCompletion(root *cobra.Command) {
-	root.InitDefaultCompletionCmd()
-	if cmd, _, err := root.Find([]string{"completion"}); err == nil {
-		cmd.Example = "  source <(syncline completion bash)"
-		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // Only a runnable command checks its arguments.
 	}
 }
 

@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+)
+
+func newHooks(inv *invocation) *cobra.Command {
+	installAgents, uninstallAgents := newAgentInstallers(inv)
+	installGit, uninstallGit := newGitInstallers(inv)
+	return inv.parent("hooks", "Connect a coding agent, or plain git, to syncline", "  syncline hooks install claude",
+		inv.parent("install", "Add syncline's hooks, and keep all other settings", "  syncline hooks install claude\n  syncline hooks install git",
+			append(installAgents, installGit)...),
+		inv.parent("uninstall", "Take syncline's hooks out, and nothing else", "  syncline hooks uninstall claude",
+			append(uninstallAgents, uninstallGit)...))
+}
+
+func newHook(inv *invocation) *cobra.Command {
+	return inv.parent("hook", "Answer one event; the installed hooks run this", "  syncline hook claude < event.json",
+		append(newAgentHooks(inv), newGitHook(inv))...)
+}
+
+// parent makes a command that only holds others.
+func (inv *invocation) parent(use, short, example string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Example: example, Args: cobra.NoArgs}
+	cmd.RunE = inv.runs(func(context.Context, []string) error { return cmd.Help() })
+	cmd.AddCommand(children...)
+	return cmd
+}
