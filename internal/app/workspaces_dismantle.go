@@ -61,7 +61,7 @@ func (r *removal) dismantle(ctx context.Context) error {
 	if !r.missing {
 		r.clear(ctx, aside)
 	}
-	if r.overruled {
+	if r.overruled || aside.WritesDisplaced() {
 		r.report.KeptState = text.Raw(filepath.Join(shelf, "git"))
 		return os.Rename(r.GitDir, string(r.report.KeptState))
 	}

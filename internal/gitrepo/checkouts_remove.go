@@ -36,8 +36,11 @@ func (r *Repo) Loose(ctx context.Context) map[string]Hash {
 	return found
 }
 
-// DetachAt points HEAD at a commit, and touches no file.
+// DetachAt points HEAD at a commit, if there is one, and touches no file.
 func (r *Repo) DetachAt(ctx context.Context, commit Hash) error {
+	if commit.IsZero() {
+		return nil
+	}
 	_, err := r.git(ctx, "update-ref", "--no-deref", "HEAD", commit.String())
 	return err
 }
@@ -88,8 +91,20 @@ func (r *Repo) DeleteReproducible(ctx context.Context) error {
 			_ = top.RemoveAll(path)
 		}
 	}
+	if holding, _ := os.ReadDir(filepath.Join(r.Root, HoldingDir)); len(holding) == 1 {
+		_ = top.Remove(HoldingDir + "/.gitignore")
+	}
 	removeEmptyDirs(r.Root)
 	return nil
+}
+
+// WritesDisplaced reports whether a program still has a file open that a pull displaced into the git directory.
+func (r *Repo) WritesDisplaced() bool {
+	dir := r.scratchPath("swap")
+	entries, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return entry.Type().IsRegular() && writersOf(filepath.Join(dir, entry.Name())) == HasWriters
+	})
 }
 
 // isCache knows only directories that tools fill by themselves. People put things in "build" and "out".
