@@ -92,7 +92,7 @@ func (c Callers) Amend() bool {
 	amend := false
 	for args := c[0].args; len(args) > 0 && args[0] != "--"; args = args[1:] {
 		switch arg := args[0]; {
-		case len(arg) >= len("--am") && strings.HasPrefix("--amend", arg):
+		case slices.Contains([]string{"--am", "--ame", "--amen", "--amend"}, arg):
 			amend = true
 		case arg == "--no-amend":
 			amend = false

@@ -30,11 +30,15 @@ type installer struct {
 	hooks, kept, overlay string
 }
 
+func lockPath(repo *gitrepo.Repo) string {
+	return filepath.Join(repo.CommonDir, "syncline-hooks.flock")
+}
+
 func change(ctx context.Context, repo *gitrepo.Repo, do func(*installer) error) (Report, error) {
 	in := &installer{repo: repo, hooks: filepath.Join(repo.CommonDir, "hooks"),
 		kept: filepath.Join(repo.CommonDir, gitrepo.KeptHooks), overlay: filepath.Join(repo.CommonDir, gitrepo.OverlayHooks)}
 	in.Report = Report{Dir: text.Raw(in.hooks), Hooks: []string{}, Warnings: []string{}}
-	release, err := filelock.Acquire(ctx, filepath.Join(repo.CommonDir, "syncline-hooks.flock"), 10*time.Second)
+	release, err := filelock.Acquire(ctx, lockPath(repo), 10*time.Second)
 	if err != nil {
 		return in.Report, err
 	}
@@ -71,6 +75,7 @@ func Install(ctx context.Context, repo *gitrepo.Repo, program string) (Report, e
 
 // Uninstall takes our hooks out, and puts back those that were there.
 func Uninstall(ctx context.Context, repo *gitrepo.Repo) (Report, error) {
+	defer func() { _ = os.Remove(lockPath(repo)) }()
 	return change(ctx, repo, func(in *installer) error {
 		err := errors.Join(in.removeOverlay(ctx), in.removeInPlace())
 		if in.Changed {

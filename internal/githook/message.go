@@ -29,7 +29,7 @@ func ParseMessage(content string, config gitrepo.Config, edited bool) Message {
 		comment, lines = strings.TrimSuffix(strings.TrimSpace(lines[cut]), scissors), lines[:cut]
 	} else if comment == "auto" {
 		// Git's own comments come last.
-		if comment = "#"; len(lines) > 0 && strings.Contains(";@!$%^&|:", lines[len(lines)-1][:1]) {
+		if comment = "#"; len(lines) > 0 && strings.ContainsAny(lines[len(lines)-1][:1], ";@!$%^&|:") {
 			comment = lines[len(lines)-1][:1]
 		}
 	}
