@@ -37,6 +37,8 @@ func syncAndCrash(dir string) {
 		}
 		if id := os.Getenv(crashEntryVariable); id != "" {
 			_, err = w.Resolve(context.Background(), Resolution{ID: id, Side: "both"})
+		} else if name := os.Getenv(crashRevertVariable); name != "" {
+			_, err = w.Revert(context.Background(), revertOf(name))
 		} else {
 			_, err = w.Sync(context.Background(), Request{})
 		}

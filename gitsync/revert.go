@@ -21,9 +21,9 @@ type RevertRequest struct {
 	Agent string        // who reverts; the default is the workspace's agent
 	By    []string      // whose work, by exact name
 	Since time.Duration // how far back
-	// AllowDeletes lets the revert past the guard against mass deletions.
-	AllowDeletes bool
-	DryRun       bool
+	// Allow names guards that this revert may pass, as in Held.Reason. Claims and the check are not among them.
+	Allow  []string
+	DryRun bool
 }
 
 // RevertResult is what a revert did. Result's Conflicts and Held include the revert's own.
@@ -53,6 +53,9 @@ func (w *Workspace) Revert(ctx context.Context, request RevertRequest) (RevertRe
 	if len(request.By) == 0 || slices.Contains(request.By, "") || request.Since <= 0 {
 		return RevertResult{}, failure.New(failure.Usage, "a revert needs an agent's name, and a time span above zero").
 			WithHint("to see who changed what, run: syncline changes")
+	}
+	if err := checkWaivers(request.Allow); err != nil {
+		return RevertResult{}, err
 	}
 	order := &reversal{RevertRequest: request, window: timeline.Window{Now: time.Now(), Since: request.Since}}
 	result, err := w.sync(ctx, Request{Agent: request.Agent, DryRun: request.DryRun}, orders{revert: order, takeNothing: true})

@@ -12,10 +12,10 @@ import (
 
 // RevertOptions name the work to take back.
 type RevertOptions struct {
-	By           []string // exact names
-	Since        time.Duration
-	AllowDeletes bool
-	DryRun       bool
+	By     []string // exact names
+	Since  time.Duration
+	Allow  []string // guards that it may pass
+	DryRun bool
 }
 
 // RevertReport is what a revert did, or would do, and the pass that carried it.
@@ -34,7 +34,7 @@ func (a *App) Revert(ctx context.Context, options RevertOptions) (RevertReport, 
 		defer control.Wake(a.Workspace)
 	}
 	result, err := a.engine.Revert(ctx, gitsync.RevertRequest{Agent: a.Agent, By: options.By, Since: options.Since,
-		AllowDeletes: options.AllowDeletes, DryRun: options.DryRun})
+		Allow: options.Allow, DryRun: options.DryRun})
 	return RevertReport{Reverted: append([]string{}, result.Commits...), Paths: rawPaths(result.Paths),
 		Already: result.Already, Refused: result.Refused, SyncReport: NewSyncReport(result.Result)}, err
 }

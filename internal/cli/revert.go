@@ -38,7 +38,7 @@ reverted. Exits 4, with nothing reverted, if the remote is unreachable.`,
 	}
 	addWindowFlags(cmd, &options.By, &options.Since)
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would be reverted and what would clash, and change nothing")
-	cmd.Flags().BoolVar(&options.AllowDeletes, "allow-deletes", false, "revert even if that is a mass deletion")
+	cmd.Flags().StringArrayVar(&options.Allow, "allow", nil, "pass this `GUARD`, such as mass-delete or secret; may be repeated")
 	return cmd
 }
 
@@ -59,7 +59,7 @@ func (p *printer) reportRevert(report app.RevertReport, dryRun bool, err error) 
 		}
 		p.printProblems(report.Held, nil)
 		for _, clash := range report.Conflicts {
-			p.line("%s %s: %s", p.paint(red, "would queue"), somePaths(clash.Paths), text.Line(cmp.Or(clash.Cause, clash.Kind)))
+			p.line("%s %s: %s", p.paint(red, "clash in"), somePaths(clash.Paths), text.Line(cmp.Or(clash.Cause, clash.Kind)))
 		}
 	})
 	if !report.Settled() {

@@ -26,7 +26,11 @@ func (p Plan) Message(by []string) string {
 	var message strings.Builder
 	message.WriteString(p.Subject(by) + "\n\n")
 	if len(p.Clashes) > 0 {
-		fmt.Fprintf(&message, "This leaves out %s with later work. See `syncline conflicts`.\n\n", text.Count(len(p.Clashes), "conflict"))
+		message.WriteString("These clash with later work, and are queued instead:\n")
+		for _, clash := range p.Clashes {
+			fmt.Fprintf(&message, "- %s\n", text.Line(clash.Changes[0].Path))
+		}
+		message.WriteString("\n")
 	}
 	for _, commit := range p.Commits {
 		message.WriteString(revertsLine + commit.Hash.String() + "\n")
