@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -68,7 +69,8 @@ func (c Conversation) untold(a *App, status Status, editors life.Editors, told *
 		}
 	}
 	for _, conflict := range status.Conflicts {
-		if (conflict.Agent == a.Agent || slices.ContainsFunc(conflict.Paths, isOwn)) && isNew(conflict.ID) {
+		// By its paths, since an entry that a pull made gets a new ID once the edit is committed.
+		if (conflict.Agent == a.Agent || slices.ContainsFunc(conflict.Paths, isOwn)) && isNew(fmt.Sprint("queued", conflict.Paths)) {
 			news.Conflicts = append(news.Conflicts, conflict)
 		}
 	}
