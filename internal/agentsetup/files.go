@@ -33,11 +33,12 @@ func readFile(root, name string) (file, error) {
 		return f, failure.New(failure.Settings, "%s %s", name, problem).WithHint("no file was changed; %s, and run this again", fix)
 	}
 	link, err := os.Lstat(f.path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return f, nil
-	} else if errors.Is(err, syscall.ENOTDIR) {
+	case errors.Is(err, syscall.ENOTDIR):
 		return refuse("cannot exist, since "+filepath.Dir(name)+" is no directory", "move that away")
-	} else if err != nil {
+	case err != nil:
 		return f, err
 	}
 	f.linked = link.Mode()&fs.ModeSymlink != 0
