@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"syncline/claims"
-	"syncline/daemon/internal/schedule"
 	"syncline/daemon/internal/watch"
 	"syncline/gitsync"
 	"syncline/internal/control"
 	"syncline/internal/events"
+	"syncline/internal/schedule"
 	"syncline/internal/workspace"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"syncline/daemon/internal/schedule"
 	"syncline/internal/control"
+	"syncline/internal/schedule"
 )
 
 // every runs a job at intervals until ctx ends. Jobs run beside the loop, so a slow pass does not delay them.

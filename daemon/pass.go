@@ -6,10 +6,10 @@ import (
 	"errors"
 	"time"
 
-	"syncline/daemon/internal/schedule"
 	"syncline/daemon/internal/watch"
 	"syncline/gitsync"
 	"syncline/internal/failure"
+	"syncline/internal/schedule"
 )
 
 const (

@@ -30,7 +30,7 @@ func (p *pass) unshared(from ledger.Reader, planned *move, withClosed bool) (rec
 		}
 		record, found, err := queue.Get(from, entry.ID)
 		switch {
-		case err != nil, !entry.Open() && !(found && withClosed):
+		case err != nil, !entry.Open() && (!found || !withClosed):
 		case found && (record.Overtakes(entry, p.ws.ID) || record.SameWork(entry)):
 		default:
 			entry.Revision, entry.Writer = record.Revision+1, p.ws.ID
@@ -159,7 +159,7 @@ func (r *replay) workSince(record, own queue.Entry) outgoing {
 // retryOthers closes the entries of other workspaces, which may be long gone, that this move lets merge.
 func (r *replay) retryOthers(ctx context.Context) error {
 	if len(r.made) == 1 || r.queue.problem != nil || !r.reachedRemote || r.request.NoPush {
-		return nil
+		return nil //nolint:nilerr // A ledger's problem never stops the branch.
 	}
 	records, err := queue.Opened(r.queue.view)
 	if err != nil {

@@ -28,8 +28,8 @@ func KnownNames(ctx context.Context, caller Caller, sources ...NameSource) Names
 	if err != nil {
 		return names
 	}
+	defer repo.Close()
 	ws, _, err := workspace.Inspect(repo)
-	defer ws.Close()
 	if err != nil {
 		return names
 	}

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"syncline/internal/ledger"
 	"syncline/internal/queue"
 	"syncline/internal/remote"
+	"syncline/internal/schedule"
 	"syncline/internal/workspace"
 )
 
@@ -114,14 +116,13 @@ func (w *Watch) fetch(ctx context.Context) ([]gitrepo.Hash, error) {
 
 // pollRange is the time between fetches, when busy and when idle.
 func pollRange(setup workspace.Setup, remotes ...*remote.Remote) (least, most time.Duration) {
-	switch {
-	case setup.Poll > 0:
-		return setup.Poll, setup.Poll
-	case slices.ContainsFunc(remotes, (*remote.Remote).Public):
-		return 10 * time.Second, time.Minute
-	case slices.ContainsFunc(remotes, func(r *remote.Remote) bool { return r.Host() != "" }):
-		return time.Second, 15 * time.Second
-	default: // Asking a local path only reads its refs.
-		return time.Second, time.Second
+	setting := schedule.Setting{Poll: setup.Poll}
+	for _, r := range remotes {
+		setting.Host, setting.Public = cmp.Or(setting.Host, r.Host()), setting.Public || r.Public()
 	}
+	pace := setting.Pace()
+	if setting.Host == "" { // Asking a local path only reads its refs.
+		return pace.Poll, pace.Poll
+	}
+	return pace.Poll, pace.MaxPoll
 }

@@ -22,15 +22,15 @@ type ServiceReport struct {
 	Warnings []string `json:"warnings"`
 }
 
-func (a *App) service() (service.Service, ServiceReport, error) {
-	s, err := service.For(runtime.GOOS, a.Workspace.Repo.Root)
+func serviceOf(root string) (service.Service, ServiceReport, error) {
+	s, err := service.For(runtime.GOOS, root)
 	return s, ServiceReport{Manager: s.Manager, Name: s.Name, File: text.Raw(s.File), Warnings: []string{}}, err
 }
 
 // InstallService writes the workspace's service, and with start has it take over from any daemon that runs.
 // A manager that cannot be reached is a warning, since the file is all that some users want.
 func (a *App) InstallService(ctx context.Context, start bool) (ServiceReport, error) {
-	s, report, err := a.service()
+	s, report, err := serviceOf(a.Workspace.Repo.Root)
 	if err != nil {
 		return report, err
 	}
@@ -67,7 +67,11 @@ func (a *App) InstallService(ctx context.Context, start bool) (ServiceReport, er
 
 // UninstallService stops the workspace's service, and removes its file.
 func (a *App) UninstallService(ctx context.Context) (ServiceReport, error) {
-	s, report, err := a.service()
+	return uninstallService(ctx, a.Workspace.Repo.Root)
+}
+
+func uninstallService(ctx context.Context, root string) (ServiceReport, error) {
+	s, report, err := serviceOf(root)
 	if err != nil || !s.Installed() {
 		return report, err
 	}

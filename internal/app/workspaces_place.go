@@ -89,7 +89,7 @@ func (f *family) checkPlace(ctx context.Context, root, existing string) error {
 	}
 	outer, err := gitrepo.Open(ctx, existing)
 	if err != nil {
-		return nil //nolint:nilerr // It is in no work tree.
+		return nil // It is in no work tree.
 	}
 	defer outer.Close()
 	if _, _, err := workspace.Inspect(outer); errors.Is(err, fs.ErrNotExist) && outer.CommonDir != f.repo.CommonDir {

@@ -78,7 +78,18 @@ func RemoveWorkspace(ctx context.Context, caller Caller, name string, force bool
 		_, startErr := m.Start(ctx)
 		err = errors.Join(err, startErr)
 	}
+	if err == nil {
+		r.dropService(ctx)
+	}
 	return r.report, err
+}
+
+// dropService keeps the service manager from starting a daemon where there is no workspace.
+func (r *removal) dropService(ctx context.Context) {
+	report, err := uninstallService(ctx, r.Root)
+	if r.report.Warnings = append(r.report.Warnings, report.Warnings...); err != nil && report.Removed {
+		r.warn("its service is still installed: %v", err)
+	}
 }
 
 // find takes a name, else a path, which tells two workspaces of one name apart.

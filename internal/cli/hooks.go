@@ -4,6 +4,9 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"syncline/internal/failure"
+	"syncline/internal/text"
 )
 
 func newHooks(inv *invocation) *cobra.Command {
@@ -17,8 +20,17 @@ func newHooks(inv *invocation) *cobra.Command {
 }
 
 func newHook(inv *invocation) *cobra.Command {
-	return inv.parent("hook", "Answer one event; the installed hooks run this", "  syncline hook claude < event.json",
+	cmd := inv.parent("hook", "Answer one event; the installed hooks run this", "  syncline hook claude < event.json",
 		append(newAgentHooks(inv), newGitHook(inv))...)
+	// Shared settings may name a tool that only a newer syncline knows, and a usage error's exit code would block the agent.
+	cmd.Args = cobra.ArbitraryArgs
+	cmd.RunE = inv.runs(func(_ context.Context, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		return failure.New(failure.Other, "there are no hooks for %s", text.Arg(args[0])).WithHint("see: syncline hook --help")
+	})
+	return cmd
 }
 
 // parent makes a command that only holds others.

@@ -20,7 +20,7 @@ func newMCP(inv *invocation) *cobra.Command {
 closes. An agent's host starts this; "hooks install" registers it there.
 It starts in any directory, and never binds a clone: run "syncline init" for that.`,
 		Example: `  syncline hooks install claude    # registers this server in .mcp.json
-  syncline -C ~/notes --agent writer mcp`,
+  syncline mcp -C ~/notes --agent writer`,
 		Args: noArgs,
 		RunE: inv.runs(func(ctx context.Context, _ []string) error {
 			inv.json = false // Standard output is the protocol's, also after a failure.

@@ -83,8 +83,8 @@ func (e *exam) run(ctx context.Context, dir string) {
 		return
 	}
 	ws, isCopy, unbound := workspace.Inspect(repo)
-	defer ws.Close()
 	e.ws = ws
+	defer e.ws.Close()
 	e.checkGit(ctx)
 	e.checkLeftovers()
 	e.checkWatches(ctx)
