@@ -16,6 +16,7 @@ const (
 	guardMassDelete = "mass-delete"
 	guardUnignored  = "unignored"
 	guardSettings   = "settings"
+	guardUnreadable = "unreadable"
 	guardClaimed    = "claimed"
 	guardIndex      = "index"
 	guardCheck      = "check"
@@ -130,7 +131,7 @@ func (p *pass) leave(change gitrepo.Change) {
 }
 
 func heldUnreadable(path string, cause error) Held {
-	return Held{Path: path, Reason: "unreadable", Message: "cannot be read: " + text.Line(cause.Error()),
+	return Held{Path: path, Reason: guardUnreadable, Message: "cannot be read: " + text.Line(cause.Error()),
 		Hint: "make it readable, or ignore it"}
 }
 

@@ -78,13 +78,14 @@ func (p *pass) run(ctx context.Context) error {
 	// The caller's deadline bounds the network. What it leaves is still committed here.
 	local := context.WithoutCancel(ctx)
 	var last race
+	pushFailed := false
 	for attempt := 1; ; attempt++ {
 		started := time.Now()
 		remoteErr := p.fetch(ctx, attempt == 1 && p.request.NoFetch)
 		if remoteErr != nil && !p.goesOnAfter(remoteErr) {
 			return remoteErr
 		}
-		planned, err := p.rebase(local)
+		planned, err := p.rebase(local, remoteErr == nil && !p.request.NoPush && !pushFailed)
 		if err != nil {
 			return err
 		}
@@ -108,6 +109,13 @@ func (p *pass) run(ctx context.Context) error {
 			} else {
 				remoteErr = p.giveUpRace()
 			}
+		}
+		if planned.needsPush && !planned.Published {
+			if planned.Unclear {
+				return remoteErr // The next pass asks the remote.
+			}
+			pushFailed = true
+			continue
 		}
 		remoteErr = p.judgeGuesses(planned, remoteErr)
 		if remoteErr != nil && !p.goesOnAfter(remoteErr) && !planned.Published {
@@ -144,7 +152,10 @@ func (p *pass) finish() Result {
 		p.result.Head = p.head.Hash.String()
 	}
 	for _, path := range slices.Sorted(maps.Keys(p.held)) {
-		p.result.Held = append(p.result.Held, p.held[path])
+		// Whether a pass has met the files of a closed directory is chance, so only the directory is named.
+		if !slices.ContainsFunc(slices.Collect(gitrepo.Parents(path)), func(dir string) bool { return p.held[dir].Reason == guardUnreadable }) {
+			p.result.Held = append(p.result.Held, p.held[path])
+		}
 	}
 	if p.state != nil {
 		p.result.Conflicts = describeOwn(p.state.Queue, p.queue.view)

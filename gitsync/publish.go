@@ -14,6 +14,9 @@ const maxUnclearPushes = 2
 // publish is step 6: the branch first, then the queue's ledger.
 func (p *pass) publish(ctx context.Context, planned *move) error {
 	err := p.publishBranch(ctx, planned)
+	if planned.needsPush && !planned.Published {
+		return err // Its entries will be made anew.
+	}
 	if failure.Is(err, failure.Refused) {
 		_ = p.share(ctx, planned) // Open entries need not wait for the branch.
 	}

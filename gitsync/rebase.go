@@ -24,7 +24,7 @@ type move struct {
 	Published bool                    `json:"published,omitempty"`
 	// Unclear means that Ready may have reached the remote.
 	Unclear bool `json:"unclear,omitempty"`
-	// Conditional means that the move counts only if it reached the remote: it decides what others may have decided first.
+	// Conditional means that the move counts only if it reached the remote: it decides what others may have decided first, or needsPush.
 	Conditional bool `json:"conditional,omitempty"`
 	// Adopted means that the state has taken the lineage over, and only the index is left to write.
 	Adopted bool `json:"adopted,omitempty"`
@@ -35,6 +35,7 @@ type move struct {
 	unpushed          int // commits up to Ready
 	held              []Held
 	unsigned          error           // why Ready lacks the signatures that it needs
+	needsPush         bool            // an entry rests on commits up to Ready
 	resumed           bool            // a killed pass may have written the index already, which then only looks staged
 	private           map[string]bool // entries with content that a guard holds
 	events            []events.Event
@@ -64,11 +65,13 @@ type replay struct {
 	edited []string
 	// postponed are the entries that someone has resolved in a commit that is not here yet.
 	postponed map[string]bool
+	// gathered are the paths of which every outgoing change waits.
+	gathered map[string]bool
 }
 
-// rebase is step 4. It replays the unpublished commits, then the snapshot, then whatever in the queue now merges.
+// replay replays the unpublished commits, then the snapshot, then whatever in the queue now merges.
 // Commits that a guard holds go on top of all that, and stay here.
-func (p *pass) rebase(ctx context.Context) (*move, error) {
+func (p *pass) replay(ctx context.Context, gathered map[string]bool) (*move, error) {
 	commits, fork, err := p.unpublished(ctx)
 	if err != nil {
 		return nil, err
@@ -83,7 +86,7 @@ func (p *pass) rebase(ctx context.Context) (*move, error) {
 	}
 	planned := &move{From: p.head.Hash, Onto: p.onto, lineage: p.snap.clone(), Staged: p.snap.staged, events: slices.Clone(p.snap.events)}
 	planned.Conditional = p.orders.conditional()
-	r := &replay{pass: p, move: planned, made: []gitrepo.Commit{onto}, sealed: 1,
+	r := &replay{pass: p, move: planned, made: []gitrepo.Commit{onto}, sealed: 1, gathered: gathered,
 		fresh: map[string]bool{}, touched: map[string]bool{}, postponed: map[string]bool{}}
 	later, err := r.reconcile(ctx)
 	if err != nil {
@@ -107,6 +110,11 @@ func (p *pass) rebase(ctx context.Context) (*move, error) {
 	planned.Ready, planned.unpushed, r.sealed = r.tip().Hash, len(r.made)-1, len(r.made)
 	if err := r.addAll(ctx, withheld); err != nil {
 		return nil, err
+	}
+	if len(gathered) > 0 {
+		if err := r.retryQueue(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if err := r.keepPrivate(); err != nil {
 		return nil, err
@@ -139,7 +147,7 @@ func (r *replay) newCommit(agent string) outgoing {
 func (r *replay) add(ctx context.Context, commit outgoing) error {
 	r.dropUncommittedEntries(commit.changes)
 	automatic, changes := isAutomatic(commit.Commit), commit.changes
-	if commit.indexed && commit.mainline == r.tip().Hash && !slices.ContainsFunc(changes, r.isWaiting) {
+	if commit.indexed && commit.mainline == r.tip().Hash && !slices.ContainsFunc(changes, r.isWaiting) && !slices.ContainsFunc(changes, r.isGathered) {
 		r.made = append(r.made, commit.Commit) // Nothing under it has changed, so its indexes still hold.
 		return nil
 	}
@@ -148,8 +156,13 @@ func (r *replay) add(ctx context.Context, commit outgoing) error {
 		if changes, err = r.divertToQueue(ctx, changes); err != nil {
 			return err
 		}
+		if changes, err = r.gatherEach(commit, changes); err != nil {
+			return err
+		}
 	} else if slices.ContainsFunc(changes, r.isWaiting) {
 		return r.joinQueue(ctx, commit)
+	} else if slices.ContainsFunc(changes, r.isGathered) {
+		return r.gather(commit, changes)
 	}
 	outcome, err := r.merger().Apply(ctx, r.target(), changes)
 	if err != nil {

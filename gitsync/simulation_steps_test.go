@@ -20,7 +20,7 @@ func (s *simulation) step() {
 	}
 	actions := []action{
 		{8, s.append}, {4, s.editCode}, {2, s.create}, {1, s.delete}, {2, s.rename}, {1, s.writePrivate}, {3, s.commit},
-		{9, s.sync}, {3, s.racedSync}, {3, s.crash}, {2, s.resolve}, {1, s.toggleOutage}, {1, s.collectGarbage},
+		{8, s.sync}, {3, s.pacedSync}, {3, s.racedSync}, {3, s.crash}, {2, s.resolve}, {1, s.toggleOutage}, {1, s.collectGarbage},
 		{2, s.claim}, {1, s.release}, {1, s.draw}, {1, s.writeSecret},
 	}
 	var pool []func(*clone)
@@ -83,12 +83,20 @@ func (s *simulation) commit(c *clone) {
 	s.tell(c, "git commit: %v", err == nil)
 }
 
-func (s *simulation) sync(c *clone) {
-	result, err := c.w.Sync(s.t.Context(), Request{})
+func (s *simulation) sync(c *clone) { s.syncWith(c, Request{}) }
+
+func (s *simulation) syncWith(c *clone, request Request) {
+	result, err := c.w.Sync(s.t.Context(), request)
 	s.tell(c, "sync: committed %v, pulled %v, %d queued, %v", result.Committed, result.Pulled, len(result.Conflicts), err)
 	if s.online == nil || !failure.Is(err, failure.Unreachable) {
 		require.NoError(s.t, err)
 	}
+}
+
+// pacedSync is a daemon's pass between two pushes.
+func (s *simulation) pacedSync(c *clone) {
+	s.tell(c, "the next sync does not push")
+	s.syncWith(c, Request{NoPush: true})
 }
 
 func (s *simulation) racedSync(c *clone) {

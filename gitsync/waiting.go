@@ -191,7 +191,7 @@ func (r *replay) joinQueue(ctx context.Context, commit outgoing) error {
 			return err
 		}
 	}
-	if r.postponed[entry.ID] {
+	if r.postponed[entry.ID] || slices.ContainsFunc(entry.Changes(), r.isGathered) {
 		return nil
 	}
 	return r.retry(ctx, entry, "", resolvedByMerge)
