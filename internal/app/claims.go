@@ -50,8 +50,8 @@ func (a *App) Release(ctx context.Context, key string, token uint64) (ended clai
 		return ended, nil, err
 	}
 	warnings = append(warnings, overruled(err)...)
-	if ended, err = a.Board().Release(ctx, key, token); err != nil {
-		return ended, nil, err
+	if ended, err = a.holderBoard(ctx, key).Release(ctx, key, token); err != nil {
+		return ended, nil, a.remindOfName(err)
 	}
 	return ended, warnings, nil
 }

@@ -3,13 +3,10 @@ package app
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"syncline/gitsync"
 	"syncline/internal/control"
@@ -17,9 +14,6 @@ import (
 	"syncline/internal/life"
 	"syncline/internal/workspace"
 )
-
-// maxNameStem leaves room for a conversation's tag in an agent's name.
-const maxNameStem = 180
 
 // Conversation is one chat with a coding agent, as its hooks see it. Its actions never bind a clone,
 // and do nothing where there is no workspace.
@@ -29,16 +23,10 @@ type Conversation struct {
 	Dirs  []string // where it works; relative paths count from the first
 }
 
-// tag ends the conversation's name in every workspace. It is a hash, since IDs made close in time may start alike.
-func (c Conversation) tag() string {
-	sum := sha256.Sum256([]byte(c.ID))
-	return "/" + hex.EncodeToString(sum[:4])
-}
-
 func (c Conversation) nameIn(ws *workspace.Workspace) (string, error) {
 	name := ws.DefaultAgent()
 	if c.ID != "" {
-		name = strings.ToValidUTF8(name[:min(len(name), maxNameStem)], "") + c.tag()
+		name = life.Stem(ws) + life.Tag(c.ID)
 	}
 	return ws.Agent(cmp.Or(c.Agent, os.Getenv(workspace.AgentVariable), name))
 }

@@ -117,5 +117,5 @@ func (c Conversation) denials(ctx context.Context, a *App, paths []string) (deni
 // shares reports whether a claim is the agent's to work under. It may have used the name that it got in a sibling worktree.
 func (c Conversation) shares(a *App, holder, workspaceID string) bool {
 	return workspaceID == a.Workspace.ID &&
-		(holder == a.Agent || holder == a.Workspace.DefaultAgent() || c.ID != "" && strings.HasSuffix(holder, c.tag()))
+		(holder == a.Agent || holder == a.Workspace.DefaultAgent() || c.ID != "" && strings.HasSuffix(holder, life.Tag(c.ID)))
 }

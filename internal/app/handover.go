@@ -18,7 +18,7 @@ const mostUnpublishedNamed = 5
 func (a *App) ownLease(ctx context.Context, key string) (claims.Lease, bool) {
 	list, _ := a.Board().LastSeen(ctx) // The verb that follows meets the same error.
 	i := slices.IndexFunc(list.Leases, func(l claims.Lease) bool {
-		return l.Key == key && l.Holder == a.Agent && l.Workspace == a.Workspace.ID
+		return l.Key == key && a.standsFor(l.Holder) && l.Workspace == a.Workspace.ID
 	})
 	if i < 0 {
 		return claims.Lease{}, false

@@ -37,12 +37,11 @@ func (a *App) NextTask(ctx context.Context, options claims.NextOptions) (taken T
 
 // FinishTask syncs, and marks a task as done. Unless forced, it refuses while the task's work is unpublished.
 func (a *App) FinishTask(ctx context.Context, id string, force bool) (task claims.Task, warnings []string, err error) {
-	board := a.Board()
-	if task, err = board.Task(ctx, id); err != nil {
+	if task, err = a.Board().Task(ctx, id); err != nil {
 		return task, nil, err
 	}
 	// The board refuses another's task, and a task that is done needs no more work.
-	if task.Status == claims.Pending || task.Holder == a.Agent {
+	if task.Status == claims.Pending || a.standsFor(task.Holder) {
 		warnings, err = a.publishUnder(ctx, a.pathsOfTask(ctx, task))
 	}
 	if err != nil && !force {
@@ -51,8 +50,8 @@ func (a *App) FinishTask(ctx context.Context, id string, force bool) (task claim
 			WithHint("%s", joinHints(problem.Hint, "then run this again, or add --force to leave that work behind"))
 	}
 	warnings = append(warnings, overruled(err)...)
-	task, err = board.FinishTask(ctx, id)
-	return task, warnings, err
+	task, err = a.holderBoard(ctx, id).FinishTask(ctx, id)
+	return task, warnings, a.remindOfName(err)
 }
 
 // pathsOfTask adds the paths that the claim named to the task's own.

@@ -62,7 +62,7 @@ func newRenew(inv *invocation) *cobra.Command {
 		Example: `  syncline renew deploy --token 42`,
 		Args:    takes("KEY"),
 		RunE: inv.inWorkspace(func(ctx context.Context, a *app.App, args []string) error {
-			lease, err := a.Board().Renew(ctx, args[0], token)
+			lease, err := a.Renew(ctx, args[0], token)
 			return show(inv, lease, err, func() { inv.line("renewed %s", describeLease(lease)) })
 		}),
 	}

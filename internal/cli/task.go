@@ -18,9 +18,9 @@ the same one. A task whose agent dies goes back to the pool.`
   syncline task next --wait 5m
   syncline task done parser`
 	cmd.AddCommand(newTaskAdd(inv), newTaskNext(inv), newTaskDone(inv), newTaskList(inv),
-		newTaskVerb(inv, "show", "Print a task with its notes", (*claims.Board).Task),
-		newTaskVerb(inv, "fail", "Mark a task as failed, and end your lease on it", (*claims.Board).FailTask),
-		newTaskVerb(inv, "retry", "Put a failed or done task back in the pool", (*claims.Board).RetryTask),
+		newTaskVerb(inv, "show", "Print a task with its notes", onBoard((*claims.Board).Task)),
+		newTaskVerb(inv, "fail", "Mark a task as failed, and end your lease on it", (*app.App).FailTask),
+		newTaskVerb(inv, "retry", "Put a failed or done task back in the pool", onBoard((*claims.Board).RetryTask)),
 		newTaskAssignment(inv, "assign", "Add an assignee to a task", (*claims.Board).Assign),
 		newTaskAssignment(inv, "unassign", "Remove an assignee from a task", (*claims.Board).Unassign))
 	return cmd
@@ -100,11 +100,17 @@ func newTaskList(inv *invocation) *cobra.Command {
 	}
 }
 
-func newTaskVerb(inv *invocation, name, short string, do func(*claims.Board, context.Context, string) (claims.Task, error)) *cobra.Command {
+type taskVerb func(*app.App, context.Context, string) (claims.Task, error)
+
+func onBoard(do func(*claims.Board, context.Context, string) (claims.Task, error)) taskVerb {
+	return func(a *app.App, ctx context.Context, id string) (claims.Task, error) { return do(a.Board(), ctx, id) }
+}
+
+func newTaskVerb(inv *invocation, name, short string, do taskVerb) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " ID", Short: short, Example: "  syncline task " + name + " parser", Args: takes("ID"),
 		RunE: inv.inWorkspace(func(ctx context.Context, a *app.App, args []string) error {
-			return inv.showTask(do(a.Board(), ctx, args[0]))
+			return inv.showTask(do(a, ctx, args[0]))
 		}),
 	}
 }

@@ -35,6 +35,9 @@ func Touch(ws *workspace.Workspace, agent string) {
 	now := call{Format: format, Agent: agent, At: time.Now().UTC()}
 	write(callPath(ws, agent), now)
 	write(latestPath(ws), now)
+	if IsConversation(ws, agent) { // What is claimed under the workspace's name is its claim too.
+		write(callPath(ws, ws.DefaultAgent()), now)
+	}
 }
 
 // Last returns agent's latest sign of life, or the zero time.

@@ -57,7 +57,7 @@ func (s *server) addTaskTools() {
 
 func finishTask(ctx context.Context, a *app.App, in finishArguments) (finishReport, error) {
 	if in.Outcome == "failed" {
-		task, err := a.Board().FailTask(ctx, in.ID)
+		task, err := a.FailTask(ctx, in.ID)
 		return finishReport{task, []string{}}, err
 	}
 	task, warnings, err := a.FinishTask(ctx, in.ID, in.Force)
