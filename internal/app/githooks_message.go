@@ -1,10 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"path/filepath"
 
 	"syncline/internal/githook"
+	"syncline/internal/life"
 )
 
 // addTrailers names the agent in a plain commit's message, as soon as that is final:
@@ -61,5 +64,22 @@ func (a *App) trailersFor(ctx context.Context, draft githook.Draft) (string, err
 	if err != nil {
 		return "", err
 	}
-	return a.engine.Trailers(ctx, a.Agent, paths)
+	return a.engine.Trailers(ctx, a.committerOf(paths), paths)
+}
+
+// committerOf names the agent that edited all of paths, unless the caller gave a name. Most hosts give their shell none.
+func (a *App) committerOf(paths []string) string {
+	if a.Agent != a.Workspace.DefaultAgent() {
+		return a.Agent
+	}
+	editors, sole := life.ReadEditors(a.Workspace, 0), ""
+	for _, path := range paths {
+		info, _ := os.Lstat(filepath.Join(a.Workspace.Repo.Root, filepath.FromSlash(path)))
+		author := editors.AuthorOf(path, info)
+		if author == "" || sole != "" && author != sole {
+			return a.Agent
+		}
+		sole = author
+	}
+	return cmp.Or(sole, a.Agent)
 }
