@@ -26,6 +26,12 @@ type FileReport struct {
 	Server bool   `json:"mcp"`    // the MCP server was
 }
 
+// HookedIn reports whether the host's settings in a work tree name our hook.
+func (h Host) HookedIn(root string) bool {
+	f, err := readFile(root, h.hooksFile)
+	return err == nil && bytes.Contains(f.content, []byte(h.Command()))
+}
+
 // Install adds the hooks that are missing, and if asked the MCP server. After an error, no file has changed.
 func (p Project) Install(h Host, server bool) (Report, error) {
 	names := h.Files()

@@ -8,8 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"syncline/internal/agentsetup"
+	"syncline/internal/config"
 	"syncline/internal/gitrepo"
 	"syncline/internal/workspace"
 )
@@ -36,11 +38,35 @@ func InstallAgent(ctx context.Context, caller Caller, host agentsetup.Host, serv
 	if _, err := exec.LookPath("syncline"); err != nil {
 		setup.Warnings = append(setup.Warnings, "syncline is not on PATH, where "+host.Title+" will look for it; add its directory to PATH")
 	}
-	if _, _, err := workspace.Inspect(repo); errors.Is(err, fs.ErrNotExist) {
+	if ws, _, err := workspace.Inspect(repo); errors.Is(err, fs.ErrNotExist) {
 		setup.Next = append(setup.Next, "this clone is not a workspace yet; run: syncline init")
+	} else if err == nil {
+		setup.Next = stepsToShare(ctx, ws, host, setup.Files)
 	}
 	setup.Next = append(setup.Next, host.Next)
 	return setup, nil
+}
+
+// stepsToShare says how changed settings reach other workspaces, where no sync will take them.
+func stepsToShare(ctx context.Context, ws *workspace.Workspace, host agentsetup.Host, files []agentsetup.FileReport) (steps []string) {
+	ignored, _ := ws.Repo.Ignored(ctx, host.Files())
+	var local, shared []string
+	for _, file := range files {
+		switch {
+		case !file.Hooks && !file.Server:
+		case ignored[file.Path]:
+			local = append(local, file.Path)
+		default:
+			shared = append(shared, file.Path)
+		}
+	}
+	if len(local) > 0 {
+		steps = append(steps, "git ignores "+strings.Join(local, " and ")+", so install in each workspace")
+	}
+	if setup, err := ws.LoadLenient(); err == nil && setup.Commit == config.CommitManual && len(shared) > 0 {
+		steps = append(steps, "to give other workspaces the same, run: syncline sync -m 'Add the hooks' "+strings.Join(shared, " "))
+	}
+	return steps
 }
 
 // UninstallAgent takes the hooks and the MCP server out of a host's settings.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"syncline/gitsync"
+	"syncline/internal/agentsetup"
 	"syncline/internal/config"
 	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
@@ -98,12 +99,29 @@ func (n *addition) run(ctx context.Context) (report AddedWorkspace, err error) {
 	if theirs, _ := config.Read(n.added.Workspace.SharedPath()); len(ours) > 0 && !bytes.Equal(ours, theirs) {
 		n.warn("your %s differs from the shared branch's, which the new workspace follows; run: syncline sync", config.SharedFile)
 	}
+	n.warnOfMissingHooks(ctx)
 	report = AddedWorkspace{Name: n.Name, Path: text.Raw(n.root), Branch: n.Name, Remote: setup.Remote,
 		SharedBranch: setup.Branch, Commit: setup.Commit, Warnings: n.warnings}
 	if !n.NoStart {
 		report.PID, err = n.added.Start(ctx)
 	}
 	return report, err
+}
+
+// warnOfMissingHooks names the hosts that are set up for the caller, and whose settings no daemon is about to bring.
+func (n *addition) warnOfMissingHooks(ctx context.Context) {
+	repo := n.from.Workspace.Repo
+	for _, host := range agentsetup.Hosts() {
+		if !host.HookedIn(repo.Root) || host.HookedIn(n.root) {
+			continue
+		}
+		file := host.Files()[0]
+		ignored, _ := repo.Ignored(ctx, []string{file})
+		if ignored[file] || !n.setup.Takes(file) || n.setup.Commit == config.CommitManual || !n.from.Daemon().Running {
+			n.warn("it lacks the hooks of %s, since %s is not published; publish that, or run: syncline -C %s hooks install %s",
+				host.Title, file, text.Arg(n.root), host.Name)
+		}
+	}
 }
 
 func (n *addition) warn(format string, args ...any) {
@@ -133,13 +151,22 @@ func (n *addition) foundSharedBranch(ctx context.Context) error {
 	}
 	report, syncErr := n.from.Sync(ctx, SyncOptions{Timeout: catchUpPatience})
 	tip, err := n.sharedTip(ctx)
+	refusal := text.Line(n.Name) + " was not added, since there is no shared branch to start from"
 	switch {
+	case err != nil:
+		return err
 	case report.Pushed:
 		n.warn("synced %s first, so that the new workspace has a shared branch to start from", text.Line(n.from.Workspace.Repo.Root))
-	case tip.IsZero() && (syncErr != nil || report.Unpushed > 0):
-		n.warn("nothing could be published from here yet, so the new workspace starts empty; before working in it, see: syncline status")
+	case !tip.IsZero():
+	case syncErr != nil:
+		cause := failure.Describe(syncErr)
+		return failure.New(cause.Kind, "%s: %w", refusal, syncErr).WithHint("%s", cause.Hint)
+	case report.Unpushed > 0:
+		return failure.New(failure.Unsettled, "%s: the first commit is not published", refusal).WithHint("see: syncline status")
+	case n.setup.Commit == config.CommitManual: // Only automatic commits can be replayed onto an unrelated history.
+		return failure.New(failure.Usage, "%s", refusal).WithHint("make a first commit, with git or: syncline sync -m MESSAGE")
 	}
-	return err
+	return nil
 }
 
 func (n *addition) check(ctx context.Context) error {
