@@ -5,6 +5,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"syncline/gitsync"
 	"syncline/internal/gitrepo"
@@ -12,6 +14,7 @@ import (
 	"syncline/internal/ledger"
 	"syncline/internal/queue"
 	"syncline/internal/ranges"
+	"syncline/internal/timeline"
 	"syncline/internal/workspace"
 )
 
@@ -89,6 +92,24 @@ func ConflictIDs(open bool) NameSource {
 			for _, entry := range status.Conflicts {
 				add(entry.ID, entry.Paths)
 			}
+		}
+	}
+}
+
+// recentCommits bounds the search for agents' names.
+const recentCommits = 200
+
+// Authors are the agents of the shared branch's recent commits, each with its newest subject.
+func Authors() NameSource {
+	return func(ctx context.Context, ws *workspace.Workspace, setup workspace.Setup, names Names) {
+		tip, _ := ws.Repo.ReadRef(ctx, "refs/remotes/"+setup.Remote+"/"+setup.Branch)
+		read := 0
+		commits, _ := timeline.Read(ctx, ws.Repo.Objects, tip, timeline.Window{Now: time.Now(), Enough: func(gitrepo.Commit) bool {
+			read++
+			return read >= recentCommits
+		}})
+		for _, commit := range slices.Backward(commits) {
+			names[timeline.AgentOf(commit.Commit)], _, _ = strings.Cut(commit.Message, "\n")
 		}
 	}
 }

@@ -36,13 +36,29 @@ func addCompletion(inv *invocation, root *cobra.Command) {
 	offer("id, range reserve, range release, range list", app.Spaces())
 	offer("config", app.SettingKeys())
 	offer("index rebuild", app.IndexNames())
+	offerFor := func(command, flag string, complete cobra.CompletionFunc) {
+		if cmd, _, err := root.Find(strings.Fields(command)); err == nil {
+			_ = cmd.RegisterFlagCompletionFunc(flag, complete)
+		}
+	}
+	offerFor("changes", "by", inv.knownNames(app.Authors()))
+	offerFor("revert", "by", inv.knownNames(app.Authors()))
+	offerFor("task add", "after", inv.knownNames(app.TaskIDs()))
+	offerFor("init", "commit", cobra.FixedCompletions([]string{"auto", "manual"}, cobra.ShellCompDirectiveNoFileComp))
+	offerFor("conflicts show", "side", cobra.FixedCompletions([]string{"base", "mine", "theirs"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (inv *invocation) firstArgument(sources []app.NameSource) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
+		return inv.knownNames(sources...)(cmd, args, typed)
+	}
+}
+
+func (inv *invocation) knownNames(sources ...app.NameSource) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
 		names := app.KnownNames(cmd.Context(), inv.caller, sources...)
 		for _, name := range slices.Sorted(maps.Keys(names)) {
 			if strings.HasPrefix(name, typed) && isPlainWord(name) {
