@@ -96,7 +96,7 @@ func (d *daemon) pass(ctx context.Context, request gitsync.Request, plan schedul
 	}
 	return result, schedule.Outcome{
 		Trouble: troubleOf(err), Scanned: changes.Scan, Active: len(result.Committed)+len(result.Pulled) > 0,
-		Pushed: result.Pushed, Unpushed: result.Unpushed > 0, Again: result.Again,
+		Pushed: result.Pushed, Unpushed: result.Unpushed > 0, Committed: len(result.Committed) > 0, LostRaces: result.LostRaces, Again: result.Again,
 	}, err
 }
 

@@ -45,6 +45,7 @@ type Result struct {
 	Pulled    []string // the paths that others had changed
 	Pushed    bool
 	Unpushed  int // commits that are ready to go out, and that the remote still lacks
+	LostRaces int // pushes that another came before
 	Held      []Held
 	Conflicts []conflicts.Entry // this workspace's open entries
 	Warnings  []string

@@ -198,7 +198,8 @@ func (p *pass) takeOver(planned *move) {
 		p.log(events.Event{Name: "pulled", Paths: planned.pulled, Commit: planned.Onto.String()})
 	}
 	if planned.Published {
-		p.log(events.Event{Name: "pushed", Commit: planned.Ready.String(), Count: planned.unpushed})
+		p.log(events.Event{Name: "pushed", Commit: planned.Ready.String(), Count: planned.unpushed, LostRaces: p.memory.lostRaces})
+		p.memory.lostRaces = 0
 	}
 	p.forgetTaken()
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"sync"
 
 	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
@@ -25,8 +26,25 @@ func (c candidates) add(paths ...string) {
 	}
 }
 
-// findCandidates scans the tree only when it has no better knowledge.
-func (p *pass) findCandidates(ctx context.Context, view *indexView) (candidates, error) {
+// scan is what git found in the whole tree.
+type scan struct{ paths, closed []string }
+
+func (p *pass) beginScan(ctx context.Context) func() (scan, error) {
+	return begin(func() (found scan, err error) {
+		found.paths, found.closed, err = p.repo.Scan(ctx)
+		return found, err
+	})
+}
+
+// begin starts work, and returns a function that waits for its result.
+func begin[T any](work func() (T, error)) func() (T, error) {
+	await := sync.OnceValues(work)
+	go await() //nolint:errcheck // The caller gets the same result.
+	return await
+}
+
+// findCandidates scans the tree only when it has no better knowledge. early, if not nil, is a scan that is under way.
+func (p *pass) findCandidates(ctx context.Context, view *indexView, early func() (scan, error)) (candidates, error) {
 	found := candidates{}
 	found.add(slices.Collect(maps.Keys(p.snap.Lags))...)
 	found.add(slices.Collect(maps.Keys(view.staged))...)
@@ -54,12 +72,15 @@ func (p *pass) findCandidates(ctx context.Context, view *indexView) (candidates,
 		}
 	}
 	if !expanded {
-		paths, closed, err := p.repo.Scan(ctx)
+		if early == nil {
+			early = p.beginScan(ctx)
+		}
+		scanned, err := early()
 		if err != nil {
 			return nil, err
 		}
-		p.holdClosed(closed)
-		for _, path := range paths {
+		p.holdClosed(scanned.closed)
+		for _, path := range scanned.paths {
 			if p.inScope(path) {
 				found[path] = true
 			}

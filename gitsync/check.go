@@ -57,7 +57,11 @@ func (p *pass) open(ctx context.Context) (err error) {
 	if p.agent, err = p.ws.Agent(p.request.Agent); err != nil {
 		return err
 	}
-	if p.config, err = p.repo.Config(ctx); err != nil {
+	readConfig := p.repo.Config
+	if p.request.Unattended {
+		readConfig = p.repo.RecentConfig
+	}
+	if p.config, err = readConfig(ctx); err != nil {
 		return err
 	}
 	if p.author, p.committer, err = p.repo.IdentityFrom(ctx, p.config); err != nil {
@@ -69,6 +73,7 @@ func (p *pass) open(ctx context.Context) (err error) {
 	if p.files, err = p.repo.OpenWorktree(p.config); err != nil {
 		return err
 	}
+	p.files.Tracks = p.mayTrack
 	if p.state, err = p.loadState(); err != nil {
 		return err
 	}

@@ -2,12 +2,12 @@ package gitsync
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
+	"syncline/internal/lazy"
 	"syncline/internal/text"
 )
 
@@ -21,7 +21,7 @@ const (
 	refusedByRemote = "was refused by the remote: "
 )
 
-var speaksOfSize = regexp.MustCompile(`(?i)too (large|big)|larger than|exceed|size limit|file size|\b413\b|\d ?[KMG]i?B\b|\d bytes`)
+var speaksOfSize = lazy.Regexp(`(?i)too (large|big)|larger than|exceed|size limit|file size|\b413\b|\d ?[KMG]i?B\b|\d bytes`)
 
 // suspicions are the blobs that one pass has held on a guess. They count only if the push then goes through.
 type suspicions struct {
@@ -37,7 +37,7 @@ func (p *pass) blameFiles(planned *move, refusal error) bool {
 	}
 	said := failure.Describe(refusal).Message
 	named, largest := p.suspects(planned, said)
-	sure := speaksOfSize.MatchString(said)
+	sure := speaksOfSize().MatchString(said)
 	if !sure || len(named) == 0 {
 		named = largest
 	}

@@ -2,10 +2,10 @@ package gitsync
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"syncline/internal/gitrepo"
+	"syncline/internal/lazy"
 	"syncline/internal/text"
 	"syncline/internal/timeline"
 )
@@ -55,12 +55,12 @@ func verbFor(change gitrepo.Change) string {
 	}
 }
 
-var trailerBlock = regexp.MustCompile(`\n\n([\w-]+: .+\n)+$`)
+var trailerBlock = lazy.Regexp(`\n\n([\w-]+: .+\n)+$`)
 
 // deliberateMessage adds our trailers to the user's own, unless theirs would pass for ours.
 func deliberateMessage(message string, by authorship) string {
 	message = strings.TrimSpace(strings.ReplaceAll(message, "\r\n", "\n")) + "\n"
-	if block := trailerBlock.FindString(message); block == "" || strings.Contains(strings.ToLower(block), "\nsyncline-") {
+	if block := trailerBlock().FindString(message); block == "" || strings.Contains(strings.ToLower(block), "\nsyncline-") {
 		message += "\n"
 	}
 	return message + by.trailers()

@@ -79,9 +79,11 @@ func (p *pass) run(ctx context.Context) error {
 	local := context.WithoutCancel(ctx)
 	var last race
 	pushFailed := false
+	endTurn, hasTurn := p.takeTurn(ctx)
+	defer endTurn()
 	for attempt := 1; ; attempt++ {
 		started := time.Now()
-		remoteErr := p.fetch(ctx, attempt == 1 && p.request.NoFetch)
+		remoteErr := p.fetch(ctx, attempt == 1 && p.request.NoFetch && !hasTurn)
 		if remoteErr != nil && !p.goesOnAfter(remoteErr) {
 			return remoteErr
 		}
@@ -101,7 +103,9 @@ func (p *pass) run(ctx context.Context) error {
 				continue
 			}
 		}
-		if errors.Is(remoteErr, remote.ErrLostRace) {
+		if endTurn(); errors.Is(remoteErr, remote.ErrLostRace) {
+			p.result.LostRaces++
+			p.memory.lostRaces++
 			if last = last.next(p.onto, p.queue.view.Tip); last.unexplained == maxUnexplainedLosses {
 				remoteErr = stuckRef(remoteErr)
 			} else if p.backOff(ctx, attempt, time.Since(started)) {

@@ -58,3 +58,12 @@ func (p *pass) giveUpRace() error {
 	return failure.New(failure.Unreachable, "others kept pushing first; your work is committed, but only here").
 		WithHint("run: syncline sync")
 }
+
+// takeTurn has daemons with work for one local remote go one by one. A check could keep the others waiting, so it races.
+func (p *pass) takeTurn(ctx context.Context) (end func(), taken bool) {
+	hasWork := len(p.snap.changes) > 0 || p.head.Hash != p.state.Upstream
+	if !hasWork || !p.request.Unattended || p.request.NoPush || len(p.setup.Check) > 0 {
+		return func() {}, false
+	}
+	return p.remote.TakeTurn(ctx)
+}

@@ -51,6 +51,12 @@ type sighting struct {
 func (p *pass) snapshot(ctx context.Context) error {
 	p.snap = snapshot{lineage: p.state.clone(), staged: byPath[gitrepo.Version]{}, committedFrom: map[string]gitrepo.Version{},
 		readings: map[string]gitrepo.Reading{}, declined: map[string]bool{}, untouchable: map[string]bool{}, repositories: map[string]bool{}}
+	var early func() (scan, error)
+	if p.takesAnything() && len(p.request.Paths) == 0 && !p.memory.complete {
+		scanning, stop := context.WithCancel(ctx)
+		defer stop()
+		early = p.beginScan(scanning)
+	}
 	view, err := p.viewIndex(ctx, p.head.Tree)
 	if err != nil {
 		return err
@@ -64,7 +70,7 @@ func (p *pass) snapshot(ctx context.Context) error {
 	if err := p.notePlainCommits(); err != nil {
 		return err
 	}
-	found, err := p.findCandidates(ctx, view)
+	found, err := p.findCandidates(ctx, view, early)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package gitsync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -34,15 +35,13 @@ func (p *pass) viewIndex(ctx context.Context, tree gitrepo.Hash) (*indexView, er
 	if view.known && view.stamp == stamp && view.tree == tree {
 		return view, nil
 	}
+	awaitSheltered := begin(func() (map[string]gitrepo.Shelter, error) { return p.repo.Sheltered(ctx) })
 	staged, err := p.repo.Staged(ctx, tree)
+	sheltered, shelteredErr := awaitSheltered()
 	if errors.Is(err, gitrepo.ErrUnmerged) {
 		return nil, failure.New(failure.Paused, "git has a conflict open in the index").
 			WithHint("resolve the files that `git status` lists, and `git add` them")
-	} else if err != nil {
-		return nil, err
-	}
-	sheltered, err := p.repo.Sheltered(ctx)
-	if err != nil {
+	} else if err = cmp.Or(err, shelteredErr); err != nil {
 		return nil, err
 	}
 	// Unstaging a file changes what a pass may take, and no watcher sees it.
@@ -117,4 +116,18 @@ func (p *pass) warnPartlyStaged() {
 	} else if len(partly) > 1 {
 		p.warn("%s and %s more are partly staged, so they are left for you to commit", text.Line(partly[0]), text.Count(len(partly)-1, "file"))
 	}
+}
+
+// mayTrack reports whether the index could have path.
+func (p *pass) mayTrack(path string) bool {
+	view := &p.memory.index
+	if !view.known || view.staged[path].Exists() {
+		return true
+	}
+	for _, tree := range []gitrepo.Hash{view.tree, p.head.Tree} {
+		if version, err := p.objects.File(tree, path); err != nil || version.Exists() {
+			return true
+		}
+	}
+	return false
 }

@@ -4,18 +4,18 @@ import (
 	"bytes"
 	"encoding/json"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 
 	"syncline/internal/gitrepo"
+	"syncline/internal/lazy"
 )
 
 // maxInspected bounds the files whose content a pass judges.
 const maxInspected = 16 << 20
 
 // editorFile matches the names that programs give to swap, lock and backup files, and to a save on its way into place.
-var editorFile = regexp.MustCompile(`^(?s:` + strings.Join([]string{
+var editorFile = lazy.Regexp(`^(?s:` + strings.Join([]string{
 	`\..*\.sw[a-px]`, `.+~`, // Vim
 	`\.#.+`, `#.+#`, // Emacs
 	`.+___jb_(tmp|old|bak)___`,       // JetBrains
@@ -24,7 +24,7 @@ var editorFile = regexp.MustCompile(`^(?s:` + strings.Join([]string{
 	`.+\.tmp(\.[0-9]+\.[0-9a-f]+)?`,
 }, "|") + `)$`)
 
-func isEditorFile(file string) bool { return editorFile.MatchString(path.Base(file)) }
+func isEditorFile(file string) bool { return editorFile().MatchString(path.Base(file)) }
 
 // looksHalfWritten reports whether a file has just become empty, or stopped parsing as JSON.
 func (p *pass) looksHalfWritten(seen sighting) bool {

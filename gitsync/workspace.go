@@ -49,6 +49,8 @@ type memory struct {
 	builder *indexing.Builder
 	indexed gitrepo.Hash // a tree whose outgoing indexes are known to be true
 
+	lostRaces int // since the last push
+
 	refusal      error // why the host last refused the queue's ledger
 	refusedUntil time.Time
 }
@@ -126,7 +128,7 @@ func combine(earlier, later Result) Result {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
 	later.Committed, later.Pulled = union(earlier.Committed, later.Committed), union(earlier.Pulled, later.Pulled)
 	later.Warnings = union(earlier.Warnings, later.Warnings)
-	later.Pushed = later.Pushed || earlier.Pushed
+	later.Pushed, later.LostRaces = later.Pushed || earlier.Pushed, later.LostRaces+earlier.LostRaces
 	return later
 }
 

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
+	"syncline/internal/lazy"
 	"syncline/internal/text"
 )
 
@@ -22,7 +22,7 @@ const (
 )
 
 // A name goes into marker comments, which "--" would end.
-var indexName = regexp.MustCompile(`^[\pL\pN_]+([.-][\pL\pN_]+)*$`)
+var indexName = lazy.Regexp(`^[\pL\pN_]+([.-][\pL\pN_]+)*$`)
 
 // applyIndexes adds a file's indexes, each in place of one of its name from the files that it overrides.
 func (s *Settings) applyIndexes(doc *document) error {
@@ -108,7 +108,7 @@ func (x Index) checkComplete() error {
 }
 
 func checkIndexName(s string) error {
-	if !indexName.MatchString(s) {
+	if !indexName().MatchString(s) {
 		return fmt.Errorf("must be letters and digits, joined by single -, _ or ., not %.60q", s)
 	}
 	return nil

@@ -36,6 +36,8 @@ type Event struct {
 	Reason  string    `json:"reason,omitempty"`
 	Message string    `json:"message,omitempty"`
 	Count   int       `json:"count,omitempty"`
+	// LostRaces counts the pushes that another came before, since the last that landed.
+	LostRaces int `json:"lost_races,omitempty"`
 	// PreviousOwner is the holder that a lease was taken from.
 	PreviousOwner string `json:"previous_owner,omitempty"`
 }

@@ -17,13 +17,17 @@ func (r *Repo) Config(ctx context.Context) (Config, error) {
 	}
 	config := Config{}
 	for _, item := range splitNUL(out) {
-		key, value, hasValue := strings.Cut(item, "\n")
-		if !hasValue {
-			value = "true"
-		}
-		config[key] = append(config[key], value)
+		config.add(item)
 	}
 	return config, nil
+}
+
+func (c Config) add(item string) {
+	key, value, hasValue := strings.Cut(item, "\n")
+	if !hasValue {
+		value = "true"
+	}
+	c[key] = append(c[key], value)
 }
 
 // Get returns the last value of key, or "".

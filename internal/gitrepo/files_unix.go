@@ -25,11 +25,21 @@ func inheritOwner(path string, from fs.FileInfo) {
 
 // sameVolume reports whether a file can be renamed from one directory to the other.
 func sameVolume(a, b string) bool {
-	var statA, statB syscall.Stat_t
-	if syscall.Stat(a, &statA) != nil || syscall.Stat(b, &statB) != nil || statA.Dev != statB.Dev {
+	if !sameDevice(a, b) {
 		return false
 	}
 	// Two mounts of one device refuse as well, and say so before they look for the file.
 	const absent = "syncline-no-such-file"
 	return !errors.Is(syscall.Rename(filepath.Join(a, absent), filepath.Join(b, absent)), syscall.EXDEV)
+}
+
+// isOurs reports whether git would trust path without safe.directory.
+func isOurs(path string) bool {
+	var stat syscall.Stat_t
+	return syscall.Lstat(path, &stat) == nil && int(stat.Uid) == os.Geteuid()
+}
+
+func sameDevice(a, b string) bool {
+	var statA, statB syscall.Stat_t
+	return syscall.Stat(a, &statA) == nil && syscall.Stat(b, &statB) == nil && statA.Dev == statB.Dev
 }

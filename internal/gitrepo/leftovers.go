@@ -25,7 +25,12 @@ type Leftovers struct {
 }
 
 // GitVersion returns what git calls itself.
-func (r *Repo) GitVersion(ctx context.Context) (string, error) { return r.git(ctx, "version") }
+func (r *Repo) GitVersion(ctx context.Context) (string, error) {
+	if err := checkVersion(ctx, r.Root); err != nil {
+		return "", err
+	}
+	return r.git(ctx, "version")
+}
 
 // Leftovers looks for locks and downloads that have been still for too long.
 func (r *Repo) Leftovers(now time.Time) (found Leftovers) {

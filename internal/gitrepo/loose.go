@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/zlib"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -38,20 +39,35 @@ func (o *Objects) write(kind plumbing.ObjectType, content []byte) (Hash, error) 
 
 // writeStream stores exactly size bytes of content, or fails with io.EOF if there are fewer.
 func (o *Objects) writeStream(kind plumbing.ObjectType, size int64, content io.Reader) (Hash, error) {
+	return o.store(kind.String(), func(temp io.Writer) (Hash, error) {
+		hasher := plumbing.NewHasher(kind, size)
+		err := deflate(temp, kind, size, io.TeeReader(content, hasher))
+		return Hash(hasher.Sum()), err
+	})
+}
+
+// writeLoose stores an object that is in its stored form already.
+func (o *Objects) writeLoose(hash Hash, deflated []byte) error {
+	_, err := o.store("copy", func(temp io.Writer) (Hash, error) {
+		_, err := temp.Write(deflated)
+		return hash, err
+	})
+	return err
+}
+
+func (o *Objects) store(what string, fill func(temp io.Writer) (Hash, error)) (Hash, error) {
 	// Git's gc knows this prefix, and clears away what a killed process left.
-	temp, err := os.CreateTemp(o.dir, "tmp_obj_")
+	temp, err := os.OpenFile(filepath.Join(o.dir, "tmp_obj_"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
 	if err != nil {
 		return Hash{}, err
 	}
-	hasher := plumbing.NewHasher(kind, size)
-	err = errors.Join(deflate(temp, kind, size, io.TeeReader(content, hasher)), temp.Chmod(0o444), temp.Close())
-	hash := Hash(hasher.Sum())
-	if err == nil {
+	hash, err := fill(temp)
+	if err = errors.Join(err, temp.Close()); err == nil {
 		err = o.place(temp.Name(), hash)
 	}
 	if err != nil {
 		_ = os.Remove(temp.Name())
-		return Hash{}, fmt.Errorf("store a %s: %w", kind, err)
+		return Hash{}, fmt.Errorf("store a %s: %w", what, err)
 	}
 	return hash, nil
 }

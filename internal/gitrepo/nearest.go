@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"cmp"
 	"path/filepath"
 )
 
@@ -16,8 +15,7 @@ func Nearest(path string) (*Repo, bool) {
 		}
 		root = parent
 	}
-	gitDir := cmp.Or(followPointer(filepath.Join(root, ".git"), "gitdir: "), filepath.Join(root, ".git"))
-	commonDir := cmp.Or(followPointer(filepath.Join(gitDir, "commondir"), ""), gitDir)
+	gitDir, commonDir := gitDirsOf(root)
 	repo := &Repo{Root: root, GitDir: filepath.Clean(gitDir), CommonDir: filepath.Clean(commonDir)}
 	repo.Objects = openObjects(repo)
 	return repo, true

@@ -88,7 +88,7 @@ func (a *additions) markReplaced(from, to Version) error {
 		return errNotShort
 	}
 	a.seen[from.Hash] = true
-	return a.eachEntry(from, to, a.markReplaced)
+	return a.store.eachEntry(from, to, a.markReplaced)
 }
 
 func (a *additions) add(from, to Version) error {
@@ -109,16 +109,16 @@ func (a *additions) add(from, to Version) error {
 		added.replaces = from.Hash
 	}
 	a.list = append(a.list, added)
-	return a.eachEntry(to, from, func(to, from Version) error { return a.add(from, to) })
+	return a.store.eachEntry(to, from, func(to, from Version) error { return a.add(from, to) })
 }
 
 // eachEntry visits the entries of dir, each with its namesake in other.
-func (a *additions) eachEntry(dir, other Version, visit func(entry, namesake Version) error) error {
-	entries, err := a.store.ReadTree(dir.subtree())
+func (o *Objects) eachEntry(dir, other Version, visit func(entry, namesake Version) error) error {
+	entries, err := o.ReadTree(dir.subtree())
 	if err != nil || len(entries) == 0 {
 		return err
 	}
-	others, err := a.store.ReadTree(other.subtree())
+	others, err := o.ReadTree(other.subtree())
 	for i := 0; err == nil && i < len(entries); i++ {
 		err = visit(entries[i].Version, find(others, entries[i].Name))
 	}

@@ -24,21 +24,30 @@ type PackRequest struct {
 	Thin  bool   // objects may be sent as changes to those that the remote has
 }
 
-// SmallPack builds the pack in memory and with no process. It returns nil if this is a job for StreamPack.
-func (o *Objects) SmallPack(request PackRequest) []byte {
+// shortAdditions lists what a request would send, unless git must do the walk.
+func (o *Objects) shortAdditions(request PackRequest) ([]addition, bool) {
 	added := o.newAdditions()
 	for _, tip := range request.Tips {
 		run, err := o.shortRun(tip, request.Known)
 		// A history that passes no known tip may still lie behind one.
 		mayBeKnown := len(run) > 1 && run[0].Parent().IsZero() && len(request.Known) > 0
 		if err != nil || mayBeKnown || added.addRun(run) != nil {
-			return nil
+			return nil, false
 		}
 	}
+	return added.list, true
+}
+
+// SmallPack builds the pack in memory and with no process. It returns nil if this is a job for StreamPack.
+func (o *Objects) SmallPack(request PackRequest) []byte {
+	added, ok := o.shortAdditions(request)
+	if !ok {
+		return nil
+	}
 	pack := bytes.NewBufferString("PACK\x00\x00\x00\x02")
-	pack.Write(binary.BigEndian.AppendUint32(nil, uint32(len(added.list)))) //nolint:gosec // At most shortRunObjects and shortRunCommits.
+	pack.Write(binary.BigEndian.AppendUint32(nil, uint32(len(added)))) //nolint:gosec // At most shortRunObjects and shortRunCommits.
 	room := int64(smallPackBytes)
-	for _, object := range added.list {
+	for _, object := range added {
 		content, ok := o.readWithin(object.kind, object.hash, room)
 		if !ok {
 			return nil

@@ -68,6 +68,13 @@ func (r *Repo) UpdateRefs(ctx context.Context, reason string, updates ...RefUpda
 	if err := r.checkSurvived(ctx, updates); err != nil {
 		return err
 	}
+	if len(updates) == 1 && r.setPrivateRef(updates[0]) {
+		return nil
+	}
+	lockPatience := "core.filesRefLockTimeout=1000"
+	if r.served {
+		lockPatience = "core.filesRefLockTimeout=100" // As for any push.
+	}
 	// With "start", input that is cut short aborts the transaction.
 	input := []byte("start\x00")
 	for _, update := range updates {
@@ -78,7 +85,7 @@ func (r *Repo) UpdateRefs(ctx context.Context, reason string, updates ...RefUpda
 		input = fmt.Appendf(input, "update %s\x00%s\x00%s\x00", update.Name, update.New, old)
 	}
 	_, err := r.run(ctx, call{
-		args:  []string{"-c", "core.filesRefLockTimeout=1000", "update-ref", "-m", "syncline: " + reason, "-z", "--stdin"},
+		args:  []string{"-c", lockPatience, "update-ref", "-m", "syncline: " + reason, "-z", "--stdin"},
 		stdin: append(input, "commit\x00"...),
 	})
 	return err

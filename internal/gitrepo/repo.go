@@ -28,12 +28,18 @@ type Repo struct {
 	GitDir    string // this work tree's own git directory
 	CommonDir string // the git directory that linked worktrees share
 	Objects   *Objects
+
+	served bool // it is a Neighbour's, and has no work tree
+	recent configMemo
 }
 
 // Open finds the repository that holds dir, and refuses those that syncline cannot serve.
 func Open(ctx context.Context, dir string) (*Repo, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, failure.New(failure.Repository, "%s is not a directory", text.Line(dir)).WithHint("check the path")
+	}
+	if repo, ok := reopen(dir); ok {
+		return repo, nil
 	}
 	supported := make(chan error, 1)
 	go func() { supported <- checkVersion(ctx, dir) }()

@@ -123,7 +123,9 @@ func runIn(ctx context.Context, dir string, c call) ([]byte, error) {
 
 // run names the repository outright, so that git never falls back on a parent's when this one's .git is gone.
 func (r *Repo) run(ctx context.Context, c call) ([]byte, error) {
-	c.env = append(c.env, "GIT_DIR="+r.GitDir, "GIT_WORK_TREE="+r.Root)
+	if c.env = append(c.env, "GIT_DIR="+r.GitDir); !r.served {
+		c.env = append(c.env, "GIT_WORK_TREE="+r.Root)
+	}
 	return runIn(ctx, r.Root, c)
 }
 

@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+	"syncline/internal/lazy"
 )
 
 // ErrUnmerged means that the index holds a conflict, as after a failed `git stash pop`.
 var ErrUnmerged = errors.New("the index has unmerged paths")
 
-var closedDirectory = regexp.MustCompile(`(?m)^warning: could not open directory '(.+)/': `)
+var closedDirectory = lazy.Regexp(`(?m)^warning: could not open directory '(.+)/': `)
 
 // Scan looks at the whole work tree, and returns the paths that may differ from HEAD.
 // Ignored files are left out. A repository inside the tree is listed as its directory.
@@ -22,7 +22,7 @@ func (r *Repo) Scan(ctx context.Context) (paths, closed []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, match := range closedDirectory.FindAllStringSubmatch(warnings.String(), -1) {
+	for _, match := range closedDirectory().FindAllStringSubmatch(warnings.String(), -1) {
 		closed = append(closed, match[1])
 	}
 	paths = splitNUL(out)

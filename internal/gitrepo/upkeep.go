@@ -21,9 +21,8 @@ const (
 	justRepacked  = time.Minute
 )
 
-// Tidy starts git's own automatic gc, in the background, once loose objects or packs have piled up.
-// Git's porcelain does that after each command; our plumbing does not. A nil config stands for git's defaults.
-func (r *Repo) Tidy(ctx context.Context, config Config) {
+// needsGC reports whether loose objects or packs have piled up. A nil config stands for git's defaults.
+func (r *Repo) needsGC(config Config) bool {
 	number := func(key string, otherwise int) int {
 		if n, err := strconv.Atoi(config.Get(key)); err == nil {
 			return n
@@ -34,7 +33,12 @@ func (r *Repo) Tidy(ctx context.Context, config Config) {
 	// As git does, it takes one of the 256 directories for a sample.
 	sample, _ := os.ReadDir(filepath.Join(r.Objects.dir, "17"))
 	packs, _ := filepath.Glob(filepath.Join(r.Objects.dir, "pack", "*.idx"))
-	if mostLoose <= 0 || len(sample) <= (mostLoose+255)/256 && len(packs) <= number("gc.autopacklimit", autoPacks) {
+	return mostLoose > 0 && (len(sample) > (mostLoose+255)/256 || len(packs) > number("gc.autopacklimit", autoPacks))
+}
+
+// Tidy starts git's own automatic gc, in the background, if it is due. Git's porcelain does that after each command; our plumbing does not.
+func (r *Repo) Tidy(ctx context.Context, config Config) {
+	if !r.needsGC(config) {
 		return
 	}
 	stamp := r.scratchPath("tidied")

@@ -28,9 +28,16 @@ func (c conversion) cleans(hasCR bool) bool { return c.filtered || (c.lfIn && ha
 func (c conversion) smudges() bool { return c.filtered || c.crlfOut }
 
 func (w *Worktree) conversions(ctx context.Context, paths []string) (map[string]conversion, error) {
-	attributes, err := w.repo.Attributes(ctx, paths, "filter", "ident", "working-tree-encoding", "text", "crlf", "eol")
-	if err != nil {
-		return nil, err
+	var attributes map[string]map[string]string
+	if files, index := w.attributeSources(paths); files {
+		var env []string
+		if !index {
+			env = []string{"GIT_INDEX_FILE=" + w.repo.scratchPath("no-index")}
+		}
+		var err error
+		if attributes, err = w.repo.attributes(ctx, env, paths, "filter", "ident", "working-tree-encoding", "text", "crlf", "eol"); err != nil {
+			return nil, err
+		}
 	}
 	autoCRLF := w.config.Bool("core.autocrlf", false) // "input" counts as set
 	nativeCRLF := (autoCRLF && !strings.EqualFold(w.config.Get("core.autocrlf"), "input")) ||
@@ -50,11 +57,15 @@ func (w *Worktree) conversions(ctx context.Context, paths []string) (map[string]
 
 // Attributes returns, by path and name, those of the named git attributes that are specified: "set", "unset" or a value.
 func (r *Repo) Attributes(ctx context.Context, paths []string, names ...string) (map[string]map[string]string, error) {
+	return r.attributes(ctx, nil, paths, names...)
+}
+
+func (r *Repo) attributes(ctx context.Context, env, paths []string, names ...string) (map[string]map[string]string, error) {
 	attributes := map[string]map[string]string{}
 	if len(paths) == 0 {
 		return attributes, nil
 	}
-	out, err := r.run(ctx, call{args: append([]string{"check-attr", "-z", "--stdin"}, names...), stdin: joinNUL("", paths)})
+	out, err := r.run(ctx, call{env: env, args: append([]string{"check-attr", "-z", "--stdin"}, names...), stdin: joinNUL("", paths)})
 	for records := splitNUL(out); len(records) >= 3; records = records[3:] {
 		if path, name, value := records[0], records[1], records[2]; value != "unspecified" {
 			if attributes[path] == nil {

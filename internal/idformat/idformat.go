@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syncline/internal/lazy"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -18,12 +19,12 @@ const (
 )
 
 // Only zeros may pad: blanks would be lost by whoever reads the ID.
-var syntax = regexp.MustCompile(`^((?:[^%]|%%)*)(%(?:0[1-9][0-9]?)?([dxXob]))((?:[^%]|%%)*)$`)
+var syntax = lazy.Regexp(`^((?:[^%]|%%)*)(%(?:0[1-9][0-9]?)?([dxXob]))((?:[^%]|%%)*)$`)
 
 var (
 	bases     = map[string]int{"d": 10, "x": 16, "X": 16, "o": 8, "b": 2}
 	digitRuns = map[bool]*regexp.Regexp{false: regexp.MustCompile(`[0-9]+`), true: regexp.MustCompile(`[0-9a-fA-F]+`)}
-	globMeta  = regexp.MustCompile(`[*?\[\]{}\\,]`)
+	globMeta  = lazy.Regexp(`[*?\[\]{}\\,]`)
 )
 
 // Format is text around exactly one number, so different numbers give different IDs.
@@ -34,7 +35,7 @@ type Format struct {
 
 // Parse reads a format. Its error continues a sentence that starts with the setting's name.
 func Parse(s string) (Format, error) {
-	parts := syntax.FindStringSubmatch(s)
+	parts := syntax().FindStringSubmatch(s)
 	if parts == nil {
 		return Format{}, fmt.Errorf("must hold exactly one of %%d, %%x, %%X, %%o and %%b, padded if need be as in %%04d, and %%%% for a percent sign; not %q", s)
 	}
@@ -56,7 +57,7 @@ type Pattern struct {
 // Pattern reads a valid glob with one {n}, which stands for digits in the format's base.
 func (f Format) Pattern(glob, space string) Pattern {
 	before, after, _ := strings.Cut(path.Clean(strings.TrimLeft(glob, "/")), NumberMark)
-	name := globMeta.ReplaceAllString(space, `\$0`)
+	name := globMeta().ReplaceAllString(space, `\$0`)
 	return Pattern{strings.ReplaceAll(before, spaceMark, name), strings.ReplaceAll(after, spaceMark, name), f.base}
 }
 

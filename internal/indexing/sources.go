@@ -3,7 +3,6 @@ package indexing
 import (
 	"context"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"syncline/internal/config"
 	"syncline/internal/gitrepo"
 	"syncline/internal/indexsource"
+	"syncline/internal/lazy"
 )
 
 // source is a file that an index reads.
@@ -112,7 +112,7 @@ func (w *walk) visit(ctx context.Context, prefix string, tree gitrepo.Hash, dept
 }
 
 // unbounded matches a part of a pattern that may span directories: ** or a bracket that closes in a later part.
-var unbounded = regexp.MustCompile(`\*\*|\{.*\{|\{[^}]*$|\[[^\]]*$|\\`)
+var unbounded = lazy.Regexp(`\*\*|\{.*\{|\{[^}]*$|\[[^\]]*$|\\`)
 
 // reaches reports whether pattern may match something below dir. In doubt it says yes.
 func reaches(pattern, dir string) bool {
@@ -121,7 +121,7 @@ func reaches(pattern, dir string) bool {
 	}
 	for name := range strings.SplitSeq(dir, "/") {
 		part, rest, deeper := strings.Cut(pattern, "/")
-		if unbounded.MatchString(part) {
+		if unbounded().MatchString(part) {
 			return true
 		}
 		if !deeper || !doublestar.MatchUnvalidated(part, name) {

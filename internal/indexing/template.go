@@ -3,10 +3,10 @@ package indexing
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"syncline/internal/lazy"
 	"text/template"
 	"text/template/parse"
 )
@@ -111,11 +111,11 @@ func addTicks(root *template.Template) {
 	}
 }
 
-var templatePlace = regexp.MustCompile(`^template: ` + templateName + `:(\d+)(?::\d+)?: (?:executing "[^"]*" )?`)
+var templatePlace = lazy.Regexp(`^template: ` + templateName + `:(\d+)(?::\d+)?: (?:executing "[^"]*" )?`)
 
 func explainTemplate(path string, err error) error {
 	message, line := err.Error(), 0
-	if place := templatePlace.FindStringSubmatch(message); place != nil {
+	if place := templatePlace().FindStringSubmatch(message); place != nil {
 		line, _ = strconv.Atoi(place[1])
 		message = message[len(place[0]):]
 	}

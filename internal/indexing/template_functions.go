@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"text/template"
 
 	"syncline/internal/indexsource"
+	"syncline/internal/lazy"
 )
 
 // maxTemplateText bounds the text that functions make in one run, printed or not.
@@ -17,7 +17,7 @@ const maxTemplateText = 4 * maxOutputBytes
 
 var (
 	errTooMuchText = fmt.Errorf("the template makes over %d MiB of text", maxTemplateText>>20)
-	hugeWidth      = regexp.MustCompile(`%[^a-zA-Z%]*(\*|\d{4})`)
+	hugeWidth      = lazy.Regexp(`%[^a-zA-Z%]*(\*|\d{4})`)
 )
 
 // templateList prints as it does in a table.
@@ -97,7 +97,7 @@ func textSize(args []any) (size int) {
 }
 
 func (left *textBudget) printf(format string, args ...any) (string, error) {
-	if hugeWidth.MatchString(format) {
+	if hugeWidth().MatchString(format) {
 		return "", errors.New("a width must be a number below 1000")
 	}
 	for i, arg := range args {

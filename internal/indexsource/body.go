@@ -3,21 +3,19 @@ package indexsource
 import (
 	"bytes"
 	"html"
-	"regexp"
 	"slices"
 	"strings"
+	"syncline/internal/lazy"
 
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
 
-// Footnotes are parsed so that [^1]: word does not define a link.
 var bodyParser = parser.NewParser(
 	parser.WithBlockParsers(parser.DefaultBlockParsers()...),
-	parser.WithBlockParsers(util.Prioritized(extension.NewFootnoteBlockParser(), 999)),
+	parser.WithBlockParsers(util.Prioritized(footnoteParser{}, 999)),
 	parser.WithInlineParsers(
 		util.Prioritized(parser.NewCodeSpanParser(), 1),
 		util.Prioritized(wikiParser{}, 2),
@@ -31,7 +29,7 @@ var bodyParser = parser.NewParser(
 	parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
 )
 
-var external = regexp.MustCompile(`^(//|[A-Za-z][A-Za-z0-9+.-]*:)`)
+var external = lazy.Regexp(`^(//|[A-Za-z][A-Za-z0-9+.-]*:)`)
 
 // readBody returns the first heading that has text, and the links.
 func readBody(body []byte) (heading string, links []string, err error) {
@@ -54,7 +52,7 @@ func readBody(body []byte) (heading string, links []string, err error) {
 		case *wikiLink:
 			links = append(links, wikiPrefix+n.target)
 		case *ast.Link:
-			if target := unescape(n.Destination); target != "" && target[0] != '#' && !external.MatchString(target) {
+			if target := unescape(n.Destination); target != "" && target[0] != '#' && !external().MatchString(target) {
 				// Encoding a bracket keeps the target from passing for a wiki link's.
 				links = append(links, strings.ReplaceAll(target, "[", "%5B"))
 			}
@@ -65,13 +63,13 @@ func readBody(body []byte) (heading string, links []string, err error) {
 	return heading, slices.Compact(links), nil
 }
 
-var escapes = regexp.MustCompile(`\\[[:punct:]]|&#?\w+;`)
+var escapes = lazy.Regexp(`\\[[:punct:]]|&#?\w+;`)
 
 func unescape(raw []byte) string {
 	if !bytes.ContainsAny(raw, `\&`) {
 		return string(raw)
 	}
-	return escapes.ReplaceAllStringFunc(string(raw), func(escape string) string {
+	return escapes().ReplaceAllStringFunc(string(raw), func(escape string) string {
 		if escape[0] == '\\' {
 			return escape[1:]
 		}

@@ -2,7 +2,6 @@ package indexsource
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -10,6 +9,7 @@ import (
 	"github.com/yuin/goldmark/text"
 
 	"syncline/internal/frontmatter"
+	"syncline/internal/lazy"
 )
 
 // The Markdown parser has no limits, and takes quadratic time over some text. These limits count work, not time,
@@ -22,7 +22,7 @@ const (
 
 var (
 	effortKey  = parser.NewContextKey()
-	containers = regexp.MustCompile(`^(?:[ \t]*(?:>|[-+*][ \t]|[0-9]+[.)][ \t]))*`)
+	containers = lazy.Regexp(`^(?:[ \t]*(?:>|[-+*][ \t]|[0-9]+[.)][ \t]))*`)
 )
 
 // checkNesting refuses quotes and lists that open too many levels on one line.
@@ -30,7 +30,7 @@ func checkNesting(body frontmatter.Part) error {
 	number := body.Line
 	for line := range strings.Lines(body.Text) {
 		if len(line) > maxDepth {
-			opened := containers.FindString(line)
+			opened := containers().FindString(line)
 			if strings.Count(opened, ">")+len(strings.Fields(strings.ReplaceAll(opened, ">", " "))) > maxDepth {
 				return tooDeep(number)
 			}

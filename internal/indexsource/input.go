@@ -3,13 +3,13 @@ package indexsource
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"syncline/internal/lazy"
 	"syncline/internal/structmerge"
 )
 
@@ -84,11 +84,11 @@ func explain(text string, err error) error {
 		switch number++; {
 		case number == failed.Line && strings.HasPrefix(line, "```"):
 			return &Error{number, "a Markdown code fence is not data; remove it"}
-		case (number == failed.Line || number == failed.Line-1) && noBreakSpace.MatchString(line):
+		case (number == failed.Line || number == failed.Line-1) && noBreakSpace().MatchString(line):
 			return &Error{failed.Line, fmt.Sprintf("%s; line %d has a no-break space, so try a plain one", failed.Reason, number)}
 		}
 	}
 	return err
 }
 
-var noBreakSpace = regexp.MustCompile(`(^|[:=]) *\x{A0}`)
+var noBreakSpace = lazy.Regexp(`(^|[:=]) *\x{A0}`)

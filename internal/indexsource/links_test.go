@@ -34,13 +34,14 @@ func TestLinks(t *testing.T) {
 	reversed := slices.Clone(sources)
 	slices.Reverse(reversed)
 	for content, want := range map[string]string{
-		"[a](b10.md#x) [a](./b2.md?q) [a](b2.md) [a](../t.md) [a](/u/)": "d/b2.md|d/b10.md|t.md|u",
-		"[a](<b c.md>) [a](b%20c.md) [a](100%.md) [a](e\\_f.md)":        "d/100%.md|d/b c.md|d/e_f.md",
-		"[a][r] [^1]\n\n[r]: r.md\n[unused]: u.md\n\n[^1]: word":        "d/r.md",
-		"[![a](i.png)](b.md) ![[near]] [[1]](c.md) [a]([[near)":         "d/[[near|d/b.md|d/c.md",
-		"[a](https://example.com/a) [a](//h/a) [a](mailto:a) [a](#b)":   "",
-		"[a](../../out.md) [a](%2e%2e/%2e%2e/a) [a](/../a) [a](..)":     "",
-		"`[a](b.md) [[near]]`\n```\n[a](b.md) [[near]]\n```":            "",
+		"[a](b10.md#x) [a](./b2.md?q) [a](b2.md) [a](../t.md) [a](/u/)":  "d/b2.md|d/b10.md|t.md|u",
+		"[a](<b c.md>) [a](b%20c.md) [a](100%.md) [a](e\\_f.md)":         "d/100%.md|d/b c.md|d/e_f.md",
+		"[^1]: see [a](a.md)\n\n    and [b](b.md)\n\nx\n\n    [c](c.md)": "d/a.md|d/b.md",
+		"[a][r] [^1]\n\n[r]: r.md\n[unused]: u.md\n\n[^1]: word":         "d/r.md",
+		"[![a](i.png)](b.md) ![[near]] [[1]](c.md) [a]([[near)":          "d/[[near|d/b.md|d/c.md",
+		"[a](https://example.com/a) [a](//h/a) [a](mailto:a) [a](#b)":    "",
+		"[a](../../out.md) [a](%2e%2e/%2e%2e/a) [a](/../a) [a](..)":      "",
+		"`[a](b.md) [[near]]`\n```\n[a](b.md) [[near]]\n```":             "",
 		"[[NEAR]]":                            "d/Near.md",
 		"[[../near]] [[/near]]":               "near.md",
 		"[[Deep#part]]":                       "w/deep.md",

@@ -2,15 +2,15 @@ package indexsource
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"syncline/internal/frontmatter"
+	"syncline/internal/lazy"
 	"syncline/internal/section"
 )
 
 // unclosed matches a fence that a key follows. Without the key it may be a horizontal rule.
-var unclosed = regexp.MustCompile(`^(\s*)(?:(---)[ \t]*\n[\w-]+:\s|(\+\+\+)[ \t]*\n[\w.-]+ *=)`)
+var unclosed = lazy.Regexp(`^(\s*)(?:(---)[ \t]*\n[\w-]+:\s|(\+\+\+)[ \t]*\n[\w.-]+ *=)`)
 
 func parseMarkdown(text string, withLinks bool) (Record, error) {
 	file := frontmatter.Split(text)
@@ -40,7 +40,7 @@ func parseFrontMatter(file frontmatter.File) (Value, error) {
 	parse := parseYAML
 	switch file.Format {
 	case frontmatter.None:
-		if m := unclosed.FindStringSubmatch(file.Body.Text); m != nil {
+		if m := unclosed().FindStringSubmatch(file.Body.Text); m != nil {
 			return Value{}, &Error{lineAt(m[1], len(m[1])), "the front matter never ends; add the line " + m[2] + m[3]}
 		}
 		return Value{}, nil

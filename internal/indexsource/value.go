@@ -3,9 +3,9 @@ package indexsource
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
+	"syncline/internal/lazy"
 )
 
 // Type is what a Value holds.
@@ -141,11 +141,11 @@ func appendQuoted(out []byte, text string) []byte {
 	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }
 
-var jsonNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
+var jsonNumber = lazy.Regexp(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
 
 // number keeps a number's spelling. One that JSON cannot spell, such as 007 or 0x1F, becomes a String.
 func number(text string) Value {
-	if !jsonNumber.MatchString(text) {
+	if !jsonNumber().MatchString(text) {
 		return NewString(text)
 	}
 	return Value{typ: Number, text: text}

@@ -24,7 +24,7 @@ func ReadEditors(ws *workspace.Workspace, ttl time.Duration) Editors {
 		}
 		editors.byPath[string(edit.Path)] = append(editors.byPath[string(edit.Path)], edit)
 		if _, known := editors.alive[edit.Agent]; !known && !edit.Closed {
-			editors.alive[edit.Agent] = editors.now.Sub(read[call](callPath(ws, edit.Agent)).At).Abs() < ttl
+			editors.alive[edit.Agent] = editors.now.Sub(lastCall(ws, edit.Agent)).Abs() < ttl
 		}
 	}
 	return editors

@@ -23,7 +23,7 @@ const (
 	lockPatience = 3 * time.Second
 )
 
-// call is an agent's latest command or hook call.
+// call names an agent that has run a command or a hook. Its file's time is that of the latest.
 type call struct {
 	Format int       `json:"format"`
 	Agent  string    `json:"agent"`
@@ -33,10 +33,12 @@ type call struct {
 // Touch notes that agent has just run a command, or that one of its hooks has.
 func Touch(ws *workspace.Workspace, agent string) {
 	now := call{Format: format, Agent: agent, At: time.Now().UTC()}
-	write(callPath(ws, agent), now)
-	write(latestPath(ws), now)
+	stamp(callPath(ws, agent), now)
+	if read[call](latestPath(ws)).Agent != agent {
+		write(latestPath(ws), now)
+	}
 	if IsConversation(ws, agent) { // What is claimed under the workspace's name is its claim too.
-		write(callPath(ws, ws.DefaultAgent()), now)
+		stamp(callPath(ws, ws.DefaultAgent()), now)
 	}
 }
 
@@ -45,7 +47,7 @@ func Touch(ws *workspace.Workspace, agent string) {
 // Nothing tells who saved a file. A save counts for an agent whose claim covers it,
 // for the workspace's own name, and for whichever agent called last.
 func Last(ws *workspace.Workspace, agent string, covers func(path string) bool) time.Time {
-	last := read[call](callPath(ws, agent)).At
+	last := lastCall(ws, agent)
 	takesAll := agent == ws.DefaultAgent() || agent == read[call](latestPath(ws)).Agent
 	for _, save := range read[saves](savesPath(ws)).Files {
 		if save.At.After(last) && (takesAll || covers != nil && covers(string(save.Path))) {
@@ -97,4 +99,20 @@ func store[T any](path string, value T) error {
 func lock(ctx context.Context, ws *workspace.Workspace, name string) (release func(), err error) {
 	_ = os.Mkdir(dir(ws), 0o700)
 	return filelock.Acquire(ctx, filepath.Join(dir(ws), name), lockPatience)
+}
+
+// stamp sets a file's time, which costs a hook a tenth of what replacing it would.
+func stamp(path string, now call) {
+	if os.Chtimes(path, now.At, now.At) != nil {
+		write(path, now)
+	}
+}
+
+// lastCall returns when agent last called, or the zero time.
+func lastCall(ws *workspace.Workspace, agent string) time.Time {
+	info, err := os.Stat(callPath(ws, agent))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }

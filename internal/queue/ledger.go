@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"syncline/internal/gitrepo"
+	"syncline/internal/lazy"
 	"syncline/internal/ledger"
 )
 
@@ -23,7 +23,7 @@ const (
 	keepResolved = 30 * 24 * time.Hour
 )
 
-var wellFormedID = regexp.MustCompile(`^[0-9a-f]{10}$`)
+var wellFormedID = lazy.Regexp(`^[0-9a-f]{10}$`)
 
 type openMark struct {
 	ID string `json:"id"`
@@ -106,7 +106,7 @@ func (e Entry) SameWork(other Entry) bool {
 
 // check refuses a record that could not have come from syncline. Whoever can push can write one.
 func (e Entry) check() error {
-	sound := wellFormedID.MatchString(e.ID) && len(e.Files) > 0 && e.Scope == Outgoing &&
+	sound := wellFormedID().MatchString(e.ID) && len(e.Files) > 0 && e.Scope == Outgoing &&
 		e.Agent != "" && !strings.ContainsAny(e.Agent, "\x00\r\n")
 	for _, file := range slices.Concat(e.Files, e.Applied) {
 		sound = sound && gitrepo.SafePath(string(file.Path), file.Mine.Mode) && !strings.Contains(string(file.Path), "\x00")

@@ -4,11 +4,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"syncline/internal/failure"
 	"syncline/internal/gitrepo"
+	"syncline/internal/lazy"
 	"syncline/internal/text"
 )
 
@@ -34,7 +34,7 @@ func (l *link) setting(name string) []string { return l.config["remote."+l.name+
 func (l *link) resolveURLs() error {
 	urls := sinceReset(l.setting("url"))
 	if len(urls) == 0 {
-		name := userinfo.ReplaceAllString(l.name, "://")
+		name := userinfo().ReplaceAllString(l.name, "://")
 		return failure.New(failure.Repository, "this repository has no remote named %s", text.Arg(name)).
 			WithHint("list the remotes with `git remote -v`, or add one with: git remote add <name> <url>")
 	}
@@ -93,14 +93,14 @@ func rewrite(config gitrepo.Config, suffix, raw string) (string, bool) {
 }
 
 var (
-	helperForm = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9+.-]*::`)
-	urlForm    = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9+.-]*)://`)
-	scpForm    = regexp.MustCompile(`^(?:[^/:]*@)?(\[[^/\]]*\]|[^/:]*):`)
+	helperForm = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9+.-]*::`)
+	urlForm    = lazy.Regexp(`^([A-Za-z0-9][A-Za-z0-9+.-]*)://`)
+	scpForm    = lazy.Regexp(`^(?:[^/:]*@)?(\[[^/\]]*\]|[^/:]*):`)
 )
 
 func parseAddress(raw, root string) address {
 	a := address{raw: raw}
-	if prefix := helperForm.FindString(raw); prefix != "" {
+	if prefix := helperForm().FindString(raw); prefix != "" {
 		a.scheme, a.host = schemeHelper, hostOf(raw[len(prefix):])
 	} else if rest, ok := strings.CutPrefix(raw, "file://"); ok {
 		if decoded, err := url.PathUnescape(rest); err == nil {
@@ -113,9 +113,9 @@ func parseAddress(raw, root string) address {
 			rest = "/" + path
 		}
 		a.scheme, a.path = schemeFile, rest
-	} else if match := urlForm.FindStringSubmatch(raw); match != nil {
+	} else if match := urlForm().FindStringSubmatch(raw); match != nil {
 		a.scheme, a.host = match[1], hostOf(raw)
-	} else if match := scpForm.FindStringSubmatch(raw); match != nil && filepath.VolumeName(raw) == "" {
+	} else if match := scpForm().FindStringSubmatch(raw); match != nil && filepath.VolumeName(raw) == "" {
 		a.scheme, a.host = schemeSSH, strings.ToLower(strings.Trim(match[1], "[]"))
 	} else {
 		a.scheme, a.path = schemeFile, absolute(raw, root)

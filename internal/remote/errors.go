@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"syncline/internal/failure"
+	"syncline/internal/lazy"
 	"syncline/internal/text"
 )
 
@@ -135,7 +135,7 @@ func (l *link) rejection(reasons []string, said string) error {
 	return l.fail(failure.Refused, l.label()+" refused the push", words).WithHint("%s", hint)
 }
 
-var userinfo = regexp.MustCompile(`://[^/\s]*@`)
+var userinfo = lazy.Regexp(`://[^/\s]*@`)
 
 // clean takes credentials and progress meters out of others' words, and makes them safe for a terminal.
 func (l *link) clean(words string) string {
@@ -154,8 +154,8 @@ func (l *link) clean(words string) string {
 		}
 	}
 	var lines []string
-	for line := range strings.FieldsFuncSeq(userinfo.ReplaceAllString(words, "://"), isLineEnd) {
-		if line = strings.TrimSpace(line); line != "" && line != "remote:" && !meterLine.MatchString(line) {
+	for line := range strings.FieldsFuncSeq(userinfo().ReplaceAllString(words, "://"), isLineEnd) {
+		if line = strings.TrimSpace(line); line != "" && line != "remote:" && !meterLine().MatchString(line) {
 			lines = append(lines, line)
 		}
 	}

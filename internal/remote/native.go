@@ -25,9 +25,11 @@ const (
 // go-git's own sessions hold a whole HTTP push in memory, and cannot stop or isolate a local process.
 type native struct {
 	*link
-	web     *web
-	ssh     *secureShell
-	crowded atomic.Bool // the remote has so many refs that git lists them faster
+	web                 *web
+	ssh                 *secureShell
+	lastPush, lastFetch atomic.Pointer[sighting]
+	lastNeighbour       atomic.Pointer[gitrepo.Neighbour]
+	crowded             atomic.Bool // the remote has so many refs that git lists them faster
 }
 
 func newNative(l *link) *native {

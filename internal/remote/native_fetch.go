@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
@@ -27,6 +28,9 @@ var errUnknownHave = errors.New("the remote knows nothing near one of our commit
 // fetch first offers only the haves and their nearest ancestors, which needs no process.
 // If the server knows none of one line, it would send all that history again: a second try offers more.
 func (n *native) fetch(ctx context.Context, query Query) (tips, error) {
+	if found, whole := n.fetchDirectly(ctx, query); whole {
+		return found, nil
+	}
 	found, err := n.fetchOffering(ctx, query, false)
 	if errors.Is(err, errUnknownHave) {
 		return n.fetchOffering(ctx, query, true)
@@ -43,6 +47,7 @@ func (n *native) fetchOffering(outer context.Context, query Query, widely bool) 
 	}
 	defer s.close()
 	found := advertisedTips(advertised, query.Refs)
+	n.lastFetch.Store(&sighting{advertised, time.Now()})
 	var wants []gitrepo.Hash
 	var offered offer
 	w.excuse(func() {

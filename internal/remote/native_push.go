@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
@@ -16,15 +17,28 @@ import (
 	"syncline/internal/gitrepo"
 )
 
+const (
+	capabilitiesLast = 10 * time.Minute
+	tipsLast         = time.Second
+)
+
 func (n *native) push(ctx context.Context, updates []Update, progress progressFunc) error {
 	url := n.pushURLs[0]
-	if found, ok := n.peek(url, refsOf(updates)); ok {
-		if left, err := n.outstanding(updates, found); len(left) == 0 {
-			return err
-		}
+	if settled, err := n.pushDirectly(ctx, url, updates); settled {
+		return err
 	}
 	ctx, w := newWatch(ctx, n.stall, progress)
 	defer w.stop()
+	if s, advertised := n.resume(ctx, url, updates, w); s != nil {
+		err := n.sendPush(ctx, s, advertised, updates, w)
+		if s.close(); err == nil || errors.Is(err, ErrLostRace) {
+			return err
+		}
+		// Only the usual way renews a login.
+		if n.lastPush.Store(nil); errors.Is(err, ErrUnclear) || !errors.Is(err, errNeedsGit) {
+			return err
+		}
+	}
 	s, advertised, err := n.connect(ctx, url, receivePack, w)
 	if err != nil {
 		return err
@@ -33,11 +47,40 @@ func (n *native) push(ctx context.Context, updates []Update, progress progressFu
 	if updates, err = n.outstanding(updates, advertisedTips(advertised, refsOf(updates))); len(updates) == 0 {
 		return err
 	}
+	if err = n.sendPush(ctx, s, advertised, updates, w); err == nil {
+		n.lastPush.Store(&sighting{advertised, time.Now()})
+	}
+	return err
+}
+
+// sighting is an advertisement, and when it came.
+type sighting struct {
+	*packp.AdvRefs
+	at time.Time
+}
+
+// resume opens a push over HTTP without asking for the refs, which saves a request, and the time in which others can get ahead.
+// It needs the capabilities of an earlier push, and a fetch of a moment ago that saw the ref where the update expects it.
+func (n *native) resume(ctx context.Context, url address, updates []Update, w *watch) (session, *packp.AdvRefs) {
+	push, fetch, update := n.lastPush.Load(), n.lastFetch.Swap(nil), updates[0]
+	if !url.isWeb() || url.raw != n.fetchURL.raw || len(updates) > 1 || update.Old == update.New || update.Old.IsZero() ||
+		push == nil || time.Since(push.at) > capabilitiesLast ||
+		fetch == nil || time.Since(fetch.at) > tipsLast || gitrepo.Hash(fetch.References[update.Ref]) != update.Old {
+		return nil, nil
+	}
+	s, err := n.web.session(ctx, url, receivePack, w)
+	if err != nil {
+		return nil, nil
+	}
+	return s, &packp.AdvRefs{Capabilities: push.Capabilities, References: fetch.References}
+}
+
+func (n *native) sendPush(ctx context.Context, s session, advertised *packp.AdvRefs, updates []Update, w *watch) error {
 	commands, err := n.pushCommands(advertised, updates)
 	if err != nil {
 		return err
 	}
-	body, finish := n.withPack(ctx, commands, packFor(advertised, updates, url), w)
+	body, finish := n.withPack(ctx, commands, packFor(advertised, updates, n.pushURLs[0]), w)
 	report, err := readReport(s, body, w)
 	packErr := finish()
 	_, noAnswer := errors.AsType[unanswered](err)

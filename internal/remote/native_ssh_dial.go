@@ -21,7 +21,7 @@ import (
 type sshTarget struct{ user, host, port, path string }
 
 func parseSSH(raw string) (t sshTarget, ok bool) {
-	if urlForm.MatchString(raw) {
+	if urlForm().MatchString(raw) {
 		parsed, err := url.Parse(raw)
 		if err != nil || parsed.RawQuery+parsed.Fragment != "" {
 			return t, false
@@ -30,7 +30,7 @@ func parseSSH(raw string) (t sshTarget, ok bool) {
 		if strings.HasPrefix(t.path, "/~") {
 			t.path = t.path[1:]
 		}
-	} else if match := scpForm.FindStringSubmatch(raw); match != nil {
+	} else if match := scpForm().FindStringSubmatch(raw); match != nil {
 		t = sshTarget{user: strings.TrimSuffix(strings.TrimSuffix(match[0], match[1]+":"), "@"), host: match[1], path: raw[len(match[0]):]}
 	}
 	// None may read as an option, here or on the server.

@@ -47,7 +47,8 @@ type webSession struct {
 	body    io.ReadCloser
 }
 
-func (h *web) open(ctx context.Context, a address, service string, w *watch) (session, error) {
+// session makes no request.
+func (h *web) session(ctx context.Context, a address, service string, w *watch) (*webSession, error) {
 	parsed, err := url.Parse(a.raw)
 	if err != nil || parsed.RawQuery != "" {
 		return nil, h.unfit("its URL is not a plain one")
@@ -60,6 +61,14 @@ func (h *web) open(ctx context.Context, a address, service string, w *watch) (se
 	}
 	parsed.User = nil
 	s.base = strings.TrimRight(parsed.String(), "/")
+	return s, nil
+}
+
+func (h *web) open(ctx context.Context, a address, service string, w *watch) (session, error) {
+	s, err := h.session(ctx, a, service, w)
+	if err != nil {
+		return nil, err
+	}
 	response, err := s.discover()
 	if err != nil {
 		return nil, err

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
+	"syncline/internal/lazy"
 	"time"
 )
 
@@ -53,8 +53,8 @@ func (w *watch) stop() {
 }
 
 var (
-	meterLine  = regexp.MustCompile(`^(?:remote: )?(?:(?:\w+ objects|Resolving deltas|Checking connectivity): +\d|Total \d+ \(delta|Delta compression using)`)
-	meterCount = regexp.MustCompile(`(\w+ \w+): +\d+% \((\d+)/(\d+)\)`)
+	meterLine  = lazy.Regexp(`^(?:remote: )?(?:(?:\w+ objects|Resolving deltas|Checking connectivity): +\d|Total \d+ \(delta|Delta compression using)`)
+	meterCount = lazy.Regexp(`(\w+ \w+): +\d+% \((\d+)/(\d+)\)`)
 )
 
 // Write takes what git or the server says to the user.
@@ -66,13 +66,13 @@ func (w *watch) Write(p []byte) (int, error) {
 	end := strings.LastIndexFunc(all, isLineEnd) + 1
 	w.partial = all[max(end, len(all)-transcriptBytes):]
 	for line := range strings.FieldsFuncSeq(all[:end], isLineEnd) {
-		if !meterLine.MatchString(line) {
+		if !meterLine().MatchString(line) {
 			w.lines += line + "\n"
 			w.lines = w.lines[max(len(w.lines)-transcriptBytes, 0):]
 			continue
 		}
 		w.metered = true
-		if match := meterCount.FindStringSubmatch(line); match != nil && w.progress != nil {
+		if match := meterCount().FindStringSubmatch(line); match != nil && w.progress != nil {
 			done, _ := strconv.Atoi(match[2])
 			total, _ := strconv.Atoi(match[3])
 			w.progress(strings.ToLower(match[1]), done, total)

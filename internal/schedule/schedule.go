@@ -18,6 +18,10 @@ const (
 	// scanShare keeps repeated scans to about a tenth of the time, for as long as longestScanRest allows.
 	scanShare       = 10
 	longestScanRest = time.Minute
+	// Passes that follow each other closely get a quarter of the time, after a first burst. Each then takes more at once,
+	// and on a crowded machine, where each takes longer, all daemons slow down together.
+	workShare = 4
+	workBurst = 200 * time.Millisecond
 )
 
 // Plan is what one pass may do.
@@ -38,12 +42,14 @@ const (
 
 // Outcome is what became of a pass.
 type Outcome struct {
-	Trouble  Trouble
-	Scanned  bool // it looked at the whole tree
-	Active   bool // it committed or pulled something
-	Pushed   bool
-	Unpushed bool
-	Again    time.Time
+	Trouble   Trouble
+	Scanned   bool // it looked at the whole tree
+	Active    bool // it committed or pulled something
+	Committed bool
+	Pushed    bool
+	Unpushed  bool
+	LostRaces int
+	Again     time.Time
 }
 
 // Scheduler is the state machine. A new one has a full pass due at once.
@@ -61,6 +67,10 @@ type Scheduler struct {
 	fetchOwed       bool
 	pushOwed        bool
 	pollEvery       time.Duration
+
+	crowd  crowd
+	saved  time.Time // when a pass last committed something
+	repaid time.Time // when passes will have had no more than their share
 
 	scanned  time.Time
 	scanRest time.Duration
@@ -127,6 +137,11 @@ func (s *Scheduler) Next() time.Time {
 			due = earlier(due, s.again)
 		}
 	}
+	if rested := s.repaid.Add(-workShare * workBurst); s.firstChange.IsZero() {
+		due = later(due, rested)
+	} else {
+		due = later(due, earlier(rested, s.firstChange.Add(s.pace.MaxWait)))
+	}
 	if s.deletions >= longRun {
 		due = later(due, earlier(s.lastDeletion.Add(deletionGap), s.firstChange.Add(longestRun)))
 	}
@@ -135,7 +150,10 @@ func (s *Scheduler) Next() time.Time {
 
 // Begin starts a pass that nobody asked for.
 func (s *Scheduler) Begin(now time.Time) Plan {
-	return s.begin(now, Plan{Fetch: !now.Before(s.fetchDue()), Push: !now.Before(s.pushAllowed()), Scan: !now.Before(s.scanDue())})
+	plan := Plan{Fetch: !now.Before(s.fetchDue()), Push: !now.Before(s.pushAllowed()), Scan: !now.Before(s.scanDue())}
+	// Among many, a push from the tip last seen would only be lost.
+	plan.Fetch = plan.Fetch || plan.Push && s.crowd.level > 0 && (s.pushOwed || !s.firstChange.IsZero())
+	return s.begin(now, plan)
 }
 
 // BeginExplicit starts a pass that somebody asked for, which is never paced.
@@ -153,6 +171,7 @@ func (s *Scheduler) End(now time.Time, plan Plan, outcome Outcome) {
 	if s.again = outcome.Again; !s.again.IsZero() {
 		s.again = later(s.again, now.Add(soonestAgain))
 	}
+	s.charge(now, outcome)
 	if outcome.Pushed {
 		s.pushed, s.offline, s.refused = now, backoff{}, backoff{}
 	}
@@ -177,6 +196,28 @@ func (s *Scheduler) End(now time.Time, plan Plan, outcome Outcome) {
 		s.fail(&s.offline, now, s.pace.Backoff)
 		s.fetchOwed, s.pushOwed = true, true
 	}
+}
+
+// charge slows the pace by what a pass has cost this machine, and the other workspaces.
+func (s *Scheduler) charge(now time.Time, outcome Outcome) {
+	longestRest := now.Add(workShare*workBurst + s.pace.MaxWait)
+	if outcome.Trouble == None { // Failures have backoff.
+		s.repaid = earlier(later(s.repaid, s.began).Add(workShare*now.Sub(s.began)), longestRest)
+	}
+	if s.pace.Push == 0 || now.Sub(s.pushed) > s.pace.Push<<(mostCrowded+1) {
+		s.crowd = crowd{}
+	}
+	if s.pace.Push > 0 {
+		s.crowd.note(outcome)
+	}
+	if outcome.Committed {
+		s.saved = now
+	}
+}
+
+// nextTurn is when the spacing of pushes allows the next. A crowd stretches it only for as long as saves keep coming.
+func (s *Scheduler) nextTurn() time.Time {
+	return earlier(s.pushed.Add(s.pace.Push<<s.crowd.level), later(s.pushed, s.saved).Add(s.pace.Push))
 }
 
 func (s *Scheduler) succeed(now time.Time, plan Plan, outcome Outcome) {
@@ -209,11 +250,15 @@ func (s *Scheduler) fetchDue() time.Time {
 	if s.fetchOwed {
 		return s.offline.until
 	}
-	return s.fetched.Add(s.pollInterval())
+	due := s.fetched.Add(s.pollInterval())
+	if s.crowd.level > 0 { // The push that is coming will fetch too.
+		return later(due, earlier(s.nextTurn(), s.fetched.Add(s.pace.MaxPoll)))
+	}
+	return due
 }
 
 func (s *Scheduler) pushAllowed() time.Time {
-	return later(s.pushed.Add(s.pace.Push), later(s.offline.until, s.refused.until))
+	return later(s.nextTurn(), later(s.offline.until, s.refused.until))
 }
 
 func (s *Scheduler) scanDue() time.Time { return s.scanned.Add(max(s.pace.Scan, s.scanRest)) }

@@ -59,6 +59,11 @@ func overdue(ms int, want Plan, outcome Outcome) step {
 	}
 }
 
+// lasting is a pass that takes its time.
+func lasting(from, to int) step {
+	return func(_ *testing.T, s *Scheduler) { s.End(at(to), s.Begin(at(from)), Outcome{}) }
+}
+
 func explicit(ms int) step {
 	return func(t *testing.T, s *Scheduler) {
 		require.Equal(t, both, s.BeginExplicit(at(ms)))
@@ -70,6 +75,7 @@ func TestScenarios(t *testing.T) {
 	t.Parallel()
 	idle, sent, waiting := Outcome{}, Outcome{Active: true, Pushed: true}, Outcome{Unpushed: true}
 	offline, refused, stalled := Outcome{Trouble: Offline}, Outcome{Trouble: Refused}, Outcome{Trouble: Stalled}
+	lost, saved := Outcome{Active: true, Committed: true, Pushed: true, LostRaces: 1}, Outcome{Active: true, Committed: true, Unpushed: true}
 	polled, slow := local, network
 	polled.TreeWatched = false
 	slow.Poll = time.Minute
@@ -92,6 +98,18 @@ func TestScenarios(t *testing.T) {
 		"deletions cannot put a pass off for good": {local, []step{deleted(0, 50), deleted(59_000, 1), due(60_000)}},
 		"polls thin out and tighten on activity": {network, []step{
 			pass(1500, both, idle), pass(3750, both, idle), pass(7125, both, Outcome{Active: true}), due(8125),
+		}},
+		"a lost race doubles the spacing, and the push brings the poll": {network, []step{
+			changed(0), pass(25, push, lost), changed(1000), pass(1025, commitOnly, saved), changed(2500), pass(2525, commitOnly, saved),
+			pass(4025, both, sent),
+		}},
+		"the last save does not wait for a crowd": {network, []step{
+			changed(0), pass(25, push, lost), changed(1000), pass(1025, commitOnly, saved), pass(3025, both, sent),
+		}},
+		"a local remote is never spaced": {local, []step{changed(0), pass(25, push, lost), changed(100), pass(125, push, sent)}},
+		"long passes earn a rest, though never past max_wait": {local, []step{
+			lasting(0, 150), moved, overdue(150, both, idle), lasting(150, 230), moved, due(120), changed(230), due(255),
+			lasting(255, 400), moved, due(500), changed(350), due(450),
 		}},
 		"pushes are spaced while commits go on": {slow, []step{
 			changed(0), pass(25, push, sent), changed(100), pass(125, commitOnly, waiting), pass(2025, push, sent), due(60_000),
@@ -158,4 +176,16 @@ func TestJumped(t *testing.T) {
 	assert.False(t, Jumped(time.Hour, time.Hour+time.Second))
 	assert.True(t, Jumped(time.Hour, time.Second))
 	assert.True(t, Jumped(-time.Hour, time.Second))
+}
+
+func TestACrowdGrowsWithLossesAndFadesWithWins(t *testing.T) {
+	var c crowd
+	levelAfter := func(pushes, lostEach int) int {
+		for range pushes {
+			c.note(Outcome{Pushed: true, LostRaces: lostEach})
+		}
+		return c.level
+	}
+	assert.Equal(t, []int{1, 1, 2, 2}, []int{levelAfter(1, 1), levelAfter(2, 1), levelAfter(2, 2), levelAfter(9, 5)})
+	assert.Equal(t, []int{2, 1, 0}, []int{levelAfter(winsToRelax-1, 0), levelAfter(1, 0), levelAfter(3*winsToRelax, 0)})
 }

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+	"syncline/internal/lazy"
 )
 
 const (
@@ -14,7 +14,7 @@ const (
 	endMarker = "<!-- /syncline:index -->"
 )
 
-var markerPattern = regexp.MustCompile(`^\s*<!--\s*(/?)\s*syncline:index(?:\s+(.*?))??\s*(?:(-->)(.*))?$`)
+var markerPattern = lazy.Regexp(`^\s*<!--\s*(/?)\s*syncline:index(?:\s+(.*?))??\s*(?:(-->)(.*))?$`)
 
 type marker struct {
 	name    string
@@ -26,7 +26,7 @@ func parseMarker(line string) (marker, bool) {
 	if !strings.Contains(line, keyword) {
 		return marker{}, false
 	}
-	m := markerPattern.FindStringSubmatch(strings.TrimSpace(line))
+	m := markerPattern().FindStringSubmatch(strings.TrimSpace(line))
 	if m == nil {
 		return marker{}, false
 	}

@@ -2,9 +2,9 @@ package textmerge
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+	"syncline/internal/lazy"
 )
 
 // kind decides which rules a file gets beyond git's own.
@@ -22,7 +22,7 @@ var (
 	proseNames         = []string{"authors", "changelog", "changes", "contributors", "credits", "history", "journal",
 		"log", "maintainers", "news", "notes", "readme", "release_notes", "thanks", "todo"}
 	// Programs read these, whatever their extension suggests.
-	codeInText = regexp.MustCompile(`(^|/)(cmakelists|cmakecache|conanfile|robots|runtime|apt|packages|vendor/modules|` +
+	codeInText = lazy.Regexp(`(^|/)(cmakelists|cmakecache|conanfile|robots|runtime|apt|packages|vendor/modules|` +
 		`meson_options|compile_flags|[^/]*(requirements|constraints)[^/]*|(requirements|constraints)/[^/]*)\.txt$`)
 )
 
@@ -32,7 +32,7 @@ func kindOf(name string) kind {
 	switch {
 	case slices.Contains(markdownExtensions, extension):
 		return markdown
-	case codeInText.MatchString(name):
+	case codeInText().MatchString(name):
 		return code
 	case slices.Contains(proseExtensions, extension), slices.Contains(proseNames, path.Base(name)):
 		return prose

@@ -1,23 +1,23 @@
 package textmerge
 
 import (
-	"regexp"
 	"strings"
+	"syncline/internal/lazy"
 	"unicode"
 )
 
 var (
-	listItemPattern    = regexp.MustCompile(`^\s*([-*+]|\d{1,9}[.)])\s`)
-	headingPattern     = regexp.MustCompile(`^(#{1,6}|={1,6})\s`)
-	fieldPattern       = regexp.MustCompile(`^(?:[-*+] )?[*_]*(\pL[\pL_ -]{1,22}\pL)[*_]*:[*_]*(?:\s|$)`)
-	frontMatterPattern = regexp.MustCompile(`^(---|\+\+\+)\r?\n(#.*\n|\s*\n)*["']?[\w.-]+["']? *[:=]`)
+	listItemPattern    = lazy.Regexp(`^\s*([-*+]|\d{1,9}[.)])\s`)
+	headingPattern     = lazy.Regexp(`^(#{1,6}|={1,6})\s`)
+	fieldPattern       = lazy.Regexp(`^(?:[-*+] )?[*_]*(\pL[\pL_ -]{1,22}\pL)[*_]*:[*_]*(?:\s|$)`)
+	frontMatterPattern = lazy.Regexp(`^(---|\+\+\+)\r?\n(#.*\n|\s*\n)*["']?[\w.-]+["']? *[:=]`)
 )
 
 func isTableRow(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "|") }
 
-func isItem(line string) bool { return listItemPattern.MatchString(line) || isTableRow(line) }
+func isItem(line string) bool { return listItemPattern().MatchString(line) || isTableRow(line) }
 
-func isHeading(line string) bool { return headingPattern.MatchString(line) }
+func isHeading(line string) bool { return headingPattern().MatchString(line) }
 
 // isSeparator is true of blank lines and of rules such as "---".
 func isSeparator(line string) bool { return strings.Trim(line, " \t\r\n-=*_") == "" }
@@ -30,7 +30,7 @@ func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, "
 
 // fieldOf returns "Status" for "Status: done", and "" for a line of another shape.
 func fieldOf(line string) string {
-	if match := fieldPattern.FindStringSubmatch(line); match != nil {
+	if match := fieldPattern().FindStringSubmatch(line); match != nil {
 		return match[1]
 	}
 	return ""
@@ -50,7 +50,7 @@ func fenceOf(line string) string {
 }
 
 func hasFrontMatter(text string) bool {
-	return frontMatterPattern.MatchString(text) && strings.Contains(text, "\n"+text[:3])
+	return frontMatterPattern().MatchString(text) && strings.Contains(text, "\n"+text[:3])
 }
 
 // codeBlocks follows the parts of a Markdown file that programs read: fenced blocks and front matter.

@@ -1,0 +1,12 @@
+// Package lazy puts work off until it is needed, since hooks start the program for every edit.
+package lazy
+
+import (
+	"regexp"
+	"sync"
+)
+
+// Regexp compiles expr on first use.
+func Regexp(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
