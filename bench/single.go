@@ -5,6 +5,8 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 )
@@ -110,6 +112,9 @@ func firstImport(l *lab) {
 		}
 		l.sleep(1100 * time.Millisecond)
 		l.run(l.dir, "sync")
+		// A child's peak starts from this process's.
+		debug.FreeOSMemory()
+		check(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 		_, took, peak := l.measure(p.dir, "", argv...)
 		require(strings.Count(l.run(p.remote, "git", "ls-tree", "-r", "main"), "\n") == files, "%s left files out", argv)
 		l.requireInStep(p.remote, p.dir)

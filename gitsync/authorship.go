@@ -40,11 +40,20 @@ func (r *replay) snapshotCommits() (commits []outgoing) {
 		commit := &commits[place]
 		commit.changes, commit.taken = append(commit.changes, change), append(commit.taken, change.Path)
 		if r.request.Message != "" && (len(commit.changes) == 1 || authors[0].task == "" && by.task != "") {
-			authors[0] = authorship{r.agent, by.task}
+			authors[0] = authorship{r.deliberateAuthor(), by.task}
 			commit.Message = deliberateMessage(r.request.Message, authors[0])
 		}
 	}
 	return commits
+}
+
+// deliberateAuthor is the pass's agent, unless that gave no name and one conversation edited every file.
+func (r *replay) deliberateAuthor() string {
+	sole := r.editorOf(r.snap.changes[0].Path)
+	if r.agent != r.ws.DefaultAgent() || slices.ContainsFunc(r.snap.changes, func(c gitrepo.Change) bool { return r.editorOf(c.Path) != sole }) {
+		return r.agent
+	}
+	return cmp.Or(sole, r.agent)
 }
 
 // authorOf says whose a saved file is: the agent's whose hook recorded the edit,

@@ -73,7 +73,7 @@ func (p *pass) open(ctx context.Context) (err error) {
 	if p.files, err = p.repo.OpenWorktree(p.config); err != nil {
 		return err
 	}
-	p.files.Tracks = p.mayTrack
+	p.files.Indexed = p.indexed
 	if p.state, err = p.loadState(); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"syncline/conflicts"
+	"syncline/internal/life"
 )
 
 func (c *clone) resolve(name string, side conflicts.Side) Result {
@@ -196,5 +197,29 @@ func TestAFileAgainstADirectory(t *testing.T) {
 			converge(t, remote, b, a)
 			require.Equal(t, []string{"seed", want}, remote.Tracked())
 		})
+	}
+}
+
+func TestAnEntryKeepsItsIDWhenItsEditIsCommitted(t *testing.T) {
+	_, a, b := pair(t, files{"code.go": "0\n"})
+	b.set(`commit = "manual"`)
+	a.publish("code.go", "theirs\n")
+	before := b.publish("code.go", "mine\n").Conflicts
+	after := b.syncWith(Request{Message: "Mine"}).Conflicts
+	require.Len(t, after, 1)
+	require.False(t, after[0].Local)
+	require.Equal(t, before[0].ID, after[0].ID)
+}
+
+func TestADeliberateCommitNamesTheAgentThatEditedAllOfIt(t *testing.T) {
+	remote, a, _ := pair(t, files{"seed": "s\n"})
+	for message, want := range map[string]string{"Alone": "writer", "Mixed": a.w.ws.DefaultAgent()} {
+		a.Write("a.md", message)
+		require.NoError(t, life.FinishEdit(t.Context(), a.w.ws, "writer", []string{"a.md"}))
+		if message == "Mixed" {
+			a.Write("b.md", message)
+		}
+		a.syncWith(Request{Message: message})
+		require.Contains(t, remote.Git("log", "-1", "--format=%B"), "Syncline-Agent: "+want)
 	}
 }

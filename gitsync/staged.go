@@ -106,7 +106,7 @@ func stagedInTheWay(view *indexView, planned *move, changes []gitrepo.Change) (b
 }
 
 func stagedPause(path string) error {
-	return failure.New(failure.Paused, "%s has staged changes, and the shared branch changed it too", text.Line(path)).
+	return failure.New(failure.Paused, "%s has staged changes, which this sync would have to overwrite", text.Line(path)).
 		WithHint("commit it, or keep the edit unstaged with: git --literal-pathspecs restore --staged %s", text.PathArg(path))
 }
 
@@ -118,16 +118,12 @@ func (p *pass) warnPartlyStaged() {
 	}
 }
 
-// mayTrack reports whether the index could have path.
-func (p *pass) mayTrack(path string) bool {
+// indexed returns what the index has at path, once the snapshot has looked.
+func (p *pass) indexed(path string) (gitrepo.Version, bool) {
 	view := &p.memory.index
-	if !view.known || view.staged[path].Exists() {
-		return true
+	if version, staged := view.staged[path]; staged || !view.known {
+		return version, view.known
 	}
-	for _, tree := range []gitrepo.Hash{view.tree, p.head.Tree} {
-		if version, err := p.objects.File(tree, path); err != nil || version.Exists() {
-			return true
-		}
-	}
-	return false
+	version, err := p.objects.File(view.tree, path)
+	return version, err == nil
 }

@@ -21,6 +21,7 @@ const (
 	blameDepth = 200
 
 	resolvedByMerge   = "merged"
+	resolvedByCommit  = "committed"
 	resolvedByJoining = "joined "
 )
 
@@ -39,6 +40,13 @@ func (r *replay) enqueue(commit outgoing, changes []gitrepo.Change, clashes []tr
 	}
 	if !isAutomatic(commit.Commit) {
 		addCommit(&entry, commit)
+	}
+	// Someone may have been told the ID that this clash had while the edit was uncommitted.
+	for i := range r.move.Queue {
+		if old := &r.move.Queue[i]; old.Resolution == resolvedByCommit && old.ResolvedAt.Equal(r.now) && entry.File(old.Paths()[0]) != nil {
+			entry.ID, old.ID = old.ID, entry.ID
+			break
+		}
 	}
 	err := r.noteClashes(&entry, clashes)
 	r.move.Queue, r.fresh[entry.ID] = append(r.move.Queue, entry), true
@@ -289,7 +297,7 @@ func (r *replay) dropUncommittedEntries(changes []gitrepo.Change) {
 	uncommitted := r.move.waiting(queue.Uncommitted)
 	for _, change := range changes {
 		if place, ok := uncommitted[change.Path]; ok {
-			r.move.Queue[place].ResolvedAt, r.move.Queue[place].Resolution = r.now.UTC(), "committed"
+			r.move.Queue[place].ResolvedAt, r.move.Queue[place].Resolution = r.now.UTC(), resolvedByCommit
 		}
 	}
 }

@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,11 +22,11 @@ var systemAttributes = sync.OnceValue(func() []string {
 	return files
 })
 
-// attributeSources tells what git would have to read to know the attributes of paths.
-// It reads its whole index for them, which matters only for a tracked .gitattributes that is not on disk.
-func (w *Worktree) attributeSources(paths []string) (files, index bool) {
-	if w.Tracks == nil || w.config.Get("attr.tree") != "" || os.Getenv("GIT_ATTR_SOURCE") != "" {
-		return true, true
+// attributeFiles looks for the .gitattributes above paths. Git takes one that is not on disk from its index.
+// If the index is not known, sure is false.
+func (w *Worktree) attributeFiles(paths []string) (onDisk bool, onlyIndexed []Change, sure bool) {
+	if w.Indexed == nil {
+		return true, nil, false
 	}
 	candidates := map[string]bool{".gitattributes": true}
 	for _, path := range paths {
@@ -35,12 +36,32 @@ func (w *Worktree) attributeSources(paths []string) (files, index bool) {
 	}
 	for candidate := range candidates {
 		info, err := lstat(w.abs(candidate))
-		files = files || info != nil || err != nil
-		if (info == nil || !info.Mode().IsRegular()) && w.Tracks(candidate) {
-			return true, true
+		if onDisk = onDisk || info != nil || err != nil; info != nil && info.Mode().IsRegular() {
+			continue
+		}
+		if version, known := w.Indexed(candidate); !known {
+			return true, nil, false
+		} else if version.Exists() {
+			onlyIndexed = append(onlyIndexed, Change{Path: candidate, To: version})
 		}
 	}
+	return onDisk, onlyIndexed, true
+}
+
+// attributes is Repo.Attributes, but spares git its index, which takes long in a large tree, and spares the process where it can.
+func (w *Worktree) attributes(ctx context.Context, paths []string, names ...string) (map[string]map[string]string, error) {
+	switch onDisk, onlyIndexed, sure := w.attributeFiles(paths); {
+	case !sure || len(onlyIndexed) > 0:
+		return w.repo.Attributes(ctx, paths, names...)
+	case onDisk || w.hasOuterAttributes():
+		return w.repo.attributes(ctx, []string{"GIT_INDEX_FILE=" + w.repo.scratchPath("no-index")}, paths, names...)
+	}
+	return map[string]map[string]string{}, nil
+}
+
+// hasOuterAttributes reports whether git might read attributes from outside the work tree.
+func (w *Worktree) hasOuterAttributes() bool {
 	user := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "git", "attributes")
-	return files || runtime.GOOS != "linux" || len(w.config["core.attributesfile"]) > 0 ||
-		exists(user) || w.repo.HasPath("info/attributes") || slices.ContainsFunc(systemAttributes(), exists), false
+	return runtime.GOOS != "linux" || len(w.config["core.attributesfile"])+len(w.config["attr.tree"]) > 0 || os.Getenv("GIT_ATTR_SOURCE") != "" ||
+		exists(user) || w.repo.HasPath("info/attributes") || slices.ContainsFunc(systemAttributes(), exists)
 }

@@ -15,13 +15,36 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	pools "github.com/go-git/go-git/v5/utils/sync"
 )
+
+const smallLooseBytes = 64 << 10
 
 // Git, too, favours speed for loose objects.
 var compressors = sync.Pool{New: func() any {
 	compressor, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed)
 	return compressor
 }}
+
+// readLoose returns a small loose object, as stored and as meant, at a fraction of go-git's cost. It reports false for any other.
+func (o *Objects) readLoose(kind plumbing.ObjectType, hash Hash) (deflated, content []byte, ok bool) {
+	file, err := os.Open(o.loosePath(hash))
+	if err != nil {
+		return nil, nil, false
+	}
+	defer file.Close()
+	if deflated, err = io.ReadAll(io.LimitReader(file, smallLooseBytes)); err != nil || len(deflated) == smallLooseBytes {
+		return nil, nil, false
+	}
+	inflater, err := pools.GetZlibReader(bytes.NewReader(deflated))
+	defer pools.PutZlibReader(inflater)
+	if err != nil {
+		return nil, nil, false
+	}
+	stored, err := io.ReadAll(io.LimitReader(inflater.Reader, streamAboveBytes))
+	header, content, _ := bytes.Cut(stored, []byte{0})
+	return deflated, content, err == nil && string(header) == fmt.Sprint(kind, " ", len(content))
+}
 
 // WriteBlob stores content.
 func (o *Objects) WriteBlob(content []byte) (Hash, error) {

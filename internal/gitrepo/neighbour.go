@@ -1,11 +1,8 @@
 package gitrepo
 
 import (
-	"bytes"
-	"compress/zlib"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,11 +10,7 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/pjbgf/sha1cd"
 )
-
-// objectsPerEdit is a commit, a blob and two trees. It tells early that a run had better come as a pack.
-const objectsPerEdit = 4
 
 // Neighbour is a remote on this machine that belongs to this user. A short run of commits is copied
 // to or from it file by file, which spares the four processes of a push and the two of a fetch.
@@ -84,7 +77,7 @@ func (n *Neighbour) Send(to *Repo, tip Hash) bool {
 	copier := &copier{from: n.repo.Objects, to: to.Objects}
 	var run []Commit
 	for !tip.IsZero() && !to.Objects.Has(tip) {
-		if len(run) == looseBelowObjects/objectsPerEdit || copier.take(plumbing.CommitObject, tip) != nil {
+		if len(run) == shortRunCommits || copier.take(plumbing.CommitObject, tip) != nil {
 			return false
 		}
 		commit, err := to.Objects.ReadCommit(tip)
@@ -109,7 +102,7 @@ type copier struct {
 }
 
 func (c *copier) take(kind plumbing.ObjectType, hash Hash) error {
-	if c.taken++; c.taken > 2*looseBelowObjects {
+	if c.taken++; c.taken > shortRunObjects {
 		return errNotShort
 	}
 	return c.to.take(c.from, kind, hash)
@@ -133,10 +126,8 @@ func (o *Objects) take(from *Objects, kind plumbing.ObjectType, hash Hash) error
 	if now := time.Now(); os.Chtimes(o.loosePath(hash), now, now) == nil {
 		return nil
 	}
-	if info, err := os.Stat(from.loosePath(hash)); err == nil && info.Size() <= streamAboveBytes {
-		if deflated, err := os.ReadFile(from.loosePath(hash)); err == nil && isLooseObject(deflated, hash) {
-			return o.writeLoose(hash, deflated)
-		}
+	if deflated, content, ok := from.readLoose(kind, hash); ok && Hash(plumbing.ComputeHash(kind, content)) == hash {
+		return o.writeLoose(hash, deflated)
 	}
 	content, ok := from.readWithin(kind, hash, streamAboveBytes)
 	if !ok {
@@ -146,14 +137,4 @@ func (o *Objects) take(from *Objects, kind plumbing.ObjectType, hash Hash) error
 		return err
 	}
 	return ErrMissing
-}
-
-func isLooseObject(deflated []byte, hash Hash) bool {
-	content, err := zlib.NewReader(bytes.NewReader(deflated))
-	if err != nil {
-		return false
-	}
-	sum := sha1cd.New()
-	_, err = io.Copy(sum, io.LimitReader(content, smallPackBytes))
-	return err == nil && bytes.Equal(sum.Sum(nil), hash[:])
 }

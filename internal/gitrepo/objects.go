@@ -114,7 +114,7 @@ func (o *Objects) search(try func(*filesystem.ObjectStorage) error) bool {
 
 // Has reports whether the object is on this disk.
 func (o *Objects) Has(hash Hash) bool {
-	return o.search(func(store *filesystem.ObjectStorage) error { return store.HasEncodedObject(plumbing.Hash(hash)) })
+	return exists(o.loosePath(hash)) || o.search(func(store *filesystem.ObjectStorage) error { return store.HasEncodedObject(plumbing.Hash(hash)) })
 }
 
 // Size returns the length of a blob without reading it.
@@ -142,6 +142,10 @@ func (o *Objects) read(kind plumbing.ObjectType, hash Hash) ([]byte, error) {
 }
 
 func (o *Objects) copy(w io.Writer, kind plumbing.ObjectType, hash Hash) error {
+	if _, content, ok := o.readLoose(kind, hash); ok {
+		_, err := w.Write(content)
+		return err
+	}
 	var copyErr error
 	if o.search(func(store *filesystem.ObjectStorage) error {
 		object, err := store.EncodedObject(kind, plumbing.Hash(hash))

@@ -11,8 +11,8 @@ import (
 // Worktree reads and writes working files, never through a symlink and never outside the tree.
 // Only the holder of the workspace's lock may use one.
 type Worktree struct {
-	// Tracks, if set, tells whether the index may have a path. That spares most questions to git about attributes.
-	Tracks func(path string) bool
+	// Indexed, if set, tells what the index has at a path. That spares most questions to git about attributes.
+	Indexed func(path string) (version Version, known bool)
 
 	repo    *Repo
 	root    *os.Root

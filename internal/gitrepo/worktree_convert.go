@@ -28,16 +28,9 @@ func (c conversion) cleans(hasCR bool) bool { return c.filtered || (c.lfIn && ha
 func (c conversion) smudges() bool { return c.filtered || c.crlfOut }
 
 func (w *Worktree) conversions(ctx context.Context, paths []string) (map[string]conversion, error) {
-	var attributes map[string]map[string]string
-	if files, index := w.attributeSources(paths); files {
-		var env []string
-		if !index {
-			env = []string{"GIT_INDEX_FILE=" + w.repo.scratchPath("no-index")}
-		}
-		var err error
-		if attributes, err = w.repo.attributes(ctx, env, paths, "filter", "ident", "working-tree-encoding", "text", "crlf", "eol"); err != nil {
-			return nil, err
-		}
+	attributes, err := w.attributes(ctx, paths, "filter", "ident", "working-tree-encoding", "text", "crlf", "eol")
+	if err != nil {
+		return nil, err
 	}
 	autoCRLF := w.config.Bool("core.autocrlf", false) // "input" counts as set
 	nativeCRLF := (autoCRLF && !strings.EqualFold(w.config.Get("core.autocrlf"), "input")) ||
@@ -126,7 +119,8 @@ func (w *Worktree) addToScratch(ctx context.Context, probes []Probe) (map[string
 	for i, probe := range probes {
 		known[i], paths[i] = Change{Path: probe.Path, To: probe.Known}, probe.Path
 	}
-	if err := scratch.set(ctx, known); err != nil {
+	_, rules, _ := w.attributeFiles(paths)
+	if err := scratch.set(ctx, append(rules, known...)); err != nil {
 		return nil, err
 	}
 	if err := scratch.update(ctx, paths, "--add", "--remove", "--replace"); err != nil {

@@ -16,6 +16,9 @@ import (
 	"syncline/internal/testrepo"
 )
 
+// enoughForAPack is more commits than are copied one by one from a local remote.
+const enoughForAPack = 130
+
 func TestRoundTripFromAnEmptyRemote(t *testing.T) {
 	everyWay(t, func(t *testing.T, w *world) {
 		a, b := w.peer(), w.peer()
@@ -137,7 +140,7 @@ func TestFetchSurvivesGCAndDistrustsALoneCommit(t *testing.T) {
 	everyWay(t, func(t *testing.T, w *world) {
 		a, b := w.peer(), w.peer()
 		a.save(testrepo.Files{"a": "a"})
-		first := a.publish(none, a.grow(40))
+		first := a.publish(none, a.grow(enoughForAPack))
 		b.pull()
 		require.Len(t, b.stored(".pack"), 1)
 		for _, repo := range []*testrepo.Repo{w.origin, a.Repo, b.Repo} {
@@ -211,7 +214,7 @@ func TestAFetchFromUnpublishedCommits(t *testing.T) {
 	w := newWorld(t, GoGit, false)
 	a, b := w.peer(), w.peer()
 	a.save(testrepo.Files{"a": "a"})
-	tip := a.publish(none, a.grow(40))
+	tip := a.publish(none, a.grow(enoughForAPack))
 	unpublished := b.pull()
 	for range 3 * nearAncestors {
 		unpublished = b.child(unpublished)
