@@ -78,9 +78,9 @@ func TestAPushJustAfterAFetchIsOneRequest(t *testing.T) {
 		a.pull(old)
 		meanwhile()
 		a.native.lastFetch.Load().at = time.Now().Add(time.Minute) // However slow this machine is.
-		before := w.server.Traffic().Requests
+		w.server.Traffic() // It counts from here.
 		err = a.try(old, next)
-		return w.server.Traffic().Requests - before, err
+		return w.server.Traffic().Requests, err
 	}
 	next := a.child(tip)
 	requests, err := tryFresh(tip, next, func() {})
