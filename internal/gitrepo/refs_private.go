@@ -17,7 +17,8 @@ func (r *Repo) setPrivateRef(update RefUpdate) bool {
 		!exists(filepath.Dir(path)) || r.HasPath("reftable") || !r.Objects.Has(update.New) {
 		return false
 	}
-	draft, content := r.scratchPath("ref.new"), update.New.String()+"\n"
+	// A draft for each ref, since other refs have other writers.
+	draft, content := r.scratchPath("ref-"+HashBlob([]byte(update.Name)).Short()+".new"), update.New.String()+"\n"
 	if os.WriteFile(draft, []byte(content), 0o666) != nil || os.Rename(draft, path) != nil || exists(path+".lock") {
 		return false
 	}
