@@ -36,14 +36,16 @@ func (o *Objects) readLoose(kind plumbing.ObjectType, hash Hash) (deflated, cont
 	if deflated, err = io.ReadAll(io.LimitReader(file, smallLooseBytes)); err != nil || len(deflated) == smallLooseBytes {
 		return nil, nil, false
 	}
-	inflater, err := pools.GetZlibReader(bytes.NewReader(deflated))
+	unread := bytes.NewReader(deflated)
+	inflater, err := pools.GetZlibReader(unread)
 	defer pools.PutZlibReader(inflater)
 	if err != nil {
 		return nil, nil, false
 	}
 	stored, err := io.ReadAll(io.LimitReader(inflater.Reader, streamAboveBytes))
 	header, content, _ := bytes.Cut(stored, []byte{0})
-	return deflated, content, err == nil && string(header) == fmt.Sprint(kind, " ", len(content))
+	// To git, an object with bytes after its end is corrupt.
+	return deflated, content, err == nil && unread.Len() == 0 && string(header) == fmt.Sprint(kind, " ", len(content))
 }
 
 // WriteBlob stores content.

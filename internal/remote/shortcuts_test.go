@@ -96,3 +96,32 @@ func TestAPushJustAfterAFetchIsOneRequest(t *testing.T) {
 	_, err = tryFresh(a.pull(), a.child(theirs), func() { w.server.RequireLogin("writer", "second") })
 	assert.True(t, failure.Is(err, failure.Refused), "%v", err)
 }
+
+func TestAnObjectWithBytesAfterItsEndIsNotCopiedAsItIs(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, GoGit, false)
+	a := w.peer()
+	tip := a.save(testrepo.Files{"a": "right"})
+	name := gitrepo.HashBlob([]byte("right")).String()
+	path := ".git/objects/" + name[:2] + "/" + name[2:]
+	stored := a.Read(path)
+	a.Remove(path)
+	a.Write(path, stored+"garbage")
+	a.publish(none, tip)
+	w.origin.Fsck()
+}
+
+func TestACopyThatStopsHalfwayLeavesBothSidesSound(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, GoGit, false)
+	a, b := w.peer(), w.peer()
+	first := a.publish(none, a.save(testrepo.Files{"a": "1"}))
+	b.pull()
+	a.publish(first, a.save(testrepo.Files{"large": noise(1<<20 + 1), "z": "1"}))
+	w.origin.Fsck()
+	neighbour, _ := gitrepo.OpenNeighbour(w.origin.Dir)
+	require.False(t, neighbour.Send(b.repo, w.tip(branch)))
+	b.Git("gc", "-q")
+	b.Fsck()
+	b.pull(first)
+}
