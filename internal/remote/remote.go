@@ -73,6 +73,7 @@ type Remote struct {
 	plain       plainGit
 	throttle    throttle
 	nativeUnfit atomic.Bool // the server has shown that it needs plain git
+	awaitsTurn  atomic.Bool
 }
 
 // link is what every transport knows about the remote.
