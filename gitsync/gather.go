@@ -3,7 +3,10 @@ package gitsync
 import (
 	"context"
 	"maps"
+	"slices"
+	"time"
 
+	"syncline/internal/events"
 	"syncline/internal/gitrepo"
 	"syncline/internal/queue"
 )
@@ -28,11 +31,16 @@ func (p *pass) rebase(ctx context.Context, willPush bool) (*move, error) {
 		if err != nil {
 			return nil, err
 		}
-		before := len(gathered)
-		if maps.Copy(gathered, held); !willPush {
-			maps.Copy(gathered, ready)
+		staying := map[string]bool{}
+		if maps.Copy(staying, held); !willPush {
+			maps.Copy(staying, ready)
 		}
-		if len(gathered) == before {
+		if p.putOffReverts(func(path string) bool { return staying[path] || planned.heldPaths[path] }) ||
+			p.putOffLagging(func(path string) bool { return staying[path] || planned.stacked[path] }) {
+			continue
+		}
+		before := len(gathered)
+		if maps.Copy(gathered, staying); len(gathered) == before {
 			planned.needsPush = willPush && len(ready) > 0
 			planned.Conditional = planned.Conditional || planned.needsPush
 			return planned, nil
@@ -40,7 +48,52 @@ func (p *pass) rebase(ctx context.Context, willPush bool) (*move, error) {
 	}
 }
 
-// queuedAmong returns the paths of a move's open entries that differ between two of its commits.
+// putOffReverts leaves for a later pass the stale saves of files whose commits stay here, and reports whether there were any.
+// Such a save has no edit of its own, so in one entry with the commit either would cancel the other.
+func (p *pass) putOffReverts(stays func(path string) bool) bool {
+	before := len(p.snap.reverts)
+	p.snap.reverts = slices.DeleteFunc(p.snap.reverts, func(revert gitrepo.Change) bool {
+		path := revert.Path
+		if !stays(path) {
+			return false
+		}
+		delete(p.snap.Lags, path)
+		if base, lags := p.state.Lags[path]; lags {
+			p.snap.Lags[path] = base
+		}
+		p.snap.Updates[path], p.snap.untouchable[path] = slices.Clone(p.state.Updates[path]), true
+		p.snap.events = slices.DeleteFunc(p.snap.events, func(event events.Event) bool { return event.Path == path })
+		p.memory.revisit(path)
+		return true
+	})
+	return len(p.snap.reverts) < before
+}
+
+// putOffLagging leaves uncommitted the saves that derive from an older version than the commit that they would be summed up with,
+// and reports whether there were any. The sum would undo what came in between. Step 7 merges each into its file, or queues it here.
+func (p *pass) putOffLagging(summed func(path string) bool) bool {
+	before, outgoing, uncommitted := len(p.snap.changes), p.snap.waiting(queue.Outgoing), p.snap.waiting(queue.Uncommitted)
+	p.snap.changes = slices.DeleteFunc(p.snap.changes, func(change gitrepo.Change) bool {
+		_, queued := outgoing[change.Path]
+		_, staged := p.snap.staged[change.Path]
+		if !summed(change.Path) || queued || staged || !p.state.Replayed.IsZero() {
+			return false
+		}
+		if committed, err := p.objects.File(p.head.Tree, change.Path); err != nil || committed == change.From {
+			return false
+		}
+		p.leave(change)
+		if _, clashes := uncommitted[change.Path]; !clashes && p.request.Unattended {
+			p.comeBack(p.now.Add(time.Second))
+		} else if !clashes {
+			p.overtaken = true
+		}
+		return true
+	})
+	return len(p.snap.changes) < before
+}
+
+// queuedAmong returns the paths of a move's open entries that differ between two of its commits, under either side's name.
 func (p *pass) queuedAmong(planned *move, from, to gitrepo.Hash) (map[string]bool, error) {
 	waiting := planned.waiting(queue.Outgoing)
 	if len(waiting) == 0 || from == to {
@@ -51,16 +104,34 @@ func (p *pass) queuedAmong(planned *move, from, to gitrepo.Hash) (map[string]boo
 		return nil, err
 	}
 	changes, err := p.changesSince(from, commit)
-	found := map[string]bool{}
+	changed, found := map[string]bool{}, map[string]bool{}
 	for _, change := range changes {
-		if _, queued := waiting[change.Path]; queued {
-			found[change.Path] = true
+		changed[change.Path] = true
+	}
+	for path, place := range waiting {
+		if changed[path] || changed[string(planned.Queue[place].File(path).TheirsPath)] {
+			found[path] = true
 		}
 	}
 	return found, err
 }
 
 func (r *replay) isGathered(change gitrepo.Change) bool { return r.gathered[change.Path] }
+
+func pathsOfCommits(commits []outgoing) map[string]bool {
+	found := map[string]bool{}
+	for _, commit := range commits {
+		for _, change := range commit.changes {
+			found[change.Path] = true
+		}
+	}
+	return found
+}
+
+// awaitsHeldWork keeps a gathered entry open until the held commits, which are replayed last, have joined it.
+func (r *replay) awaitsHeldWork(file queue.File) bool {
+	return !r.addedHeld && r.gathered[string(file.Path)] && r.move.heldPaths[string(file.Path)]
+}
 
 // gather opens an entry for changes that merge, so that the later ones that clash can join it.
 func (r *replay) gather(commit outgoing, changes []gitrepo.Change) error {

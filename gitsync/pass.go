@@ -106,7 +106,7 @@ func (p *pass) run(ctx context.Context) error {
 		if endTurn(); errors.Is(remoteErr, remote.ErrLostRace) {
 			p.result.LostRaces++
 			p.memory.lostRaces++
-			if last = last.next(p.onto, p.queue.view.Tip); last.unexplained == maxUnexplainedLosses {
+			if last = last.next(p.onto, p.queue.view.Tip); last.unexplained >= maxUnexplainedLosses {
 				remoteErr = stuckRef(remoteErr)
 			} else if p.backOff(ctx, attempt, time.Since(started)) {
 				continue

@@ -34,6 +34,8 @@ type move struct {
 	committed, pulled []string
 	unpushed          int // commits up to Ready
 	held              []Held
+	heldPaths         map[string]bool // all that the commits which wait for a guard change
+	stacked           map[string]bool // paths that were changed again on top of such a commit
 	unsigned          error           // why Ready lacks the signatures that it needs
 	needsPush         bool            // an entry rests on commits up to Ready
 	resumed           bool            // a killed pass may have written the index already, which then only looks staged
@@ -67,6 +69,8 @@ type replay struct {
 	postponed map[string]bool
 	// gathered are the paths of which every outgoing change waits.
 	gathered map[string]bool
+	// addedHeld means that the commits that a guard holds have been replayed too.
+	addedHeld bool
 }
 
 // replay replays the unpublished commits, then the snapshot, then whatever in the queue now merges.
@@ -99,6 +103,7 @@ func (p *pass) replay(ctx context.Context, gathered map[string]bool) (*move, err
 	if err != nil {
 		return nil, err
 	}
+	planned.heldPaths = pathsOfCommits(withheld)
 	if err := r.addAll(ctx, ready); err != nil {
 		return nil, err
 	}
@@ -111,7 +116,7 @@ func (p *pass) replay(ctx context.Context, gathered map[string]bool) (*move, err
 	if err := r.addAll(ctx, withheld); err != nil {
 		return nil, err
 	}
-	if len(gathered) > 0 {
+	if r.addedHeld = true; len(gathered) > 0 {
 		if err := r.retryQueue(ctx); err != nil {
 			return nil, err
 		}

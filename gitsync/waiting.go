@@ -223,7 +223,7 @@ func (r *replay) confirmReverts(entry *queue.Entry) error {
 func (r *replay) retryQueue(ctx context.Context) error {
 	for i := range r.move.Queue {
 		entry := &r.move.Queue[i]
-		if !entry.Open() || entry.Scope != queue.Outgoing || entry.Detached || r.postponed[entry.ID] ||
+		if !entry.Open() || entry.Scope != queue.Outgoing || entry.Detached || r.postponed[entry.ID] || slices.ContainsFunc(entry.Files, r.awaitsHeldWork) ||
 			(entry.Kind == queue.KindStaleSave && !r.touched[entry.ID]) || !r.mayHaveChanged(*entry) {
 			continue
 		}

@@ -29,6 +29,7 @@ type sieve struct {
 // then all go out as one commit, so that what was held is in no published history.
 func (r *replay) sift(ctx context.Context, commits []outgoing) (ready, withheld []outgoing, err error) {
 	s := &sieve{replay: r, bundleAt: map[string]int{}, objected: map[int]map[string]Held{}}
+	r.move.stacked = map[string]bool{}
 	for _, commit := range commits {
 		if err := s.sort(ctx, commit); err != nil {
 			return nil, nil, err
@@ -95,6 +96,9 @@ func (s *sieve) withhold(commit outgoing) error {
 	bundle, joined := s.bundles, map[int]bool{}
 	for _, change := range commit.changes {
 		joined[s.bundleAt[change.Path]] = true
+		if s.bundleAt[change.Path] != 0 {
+			s.move.stacked[change.Path] = true
+		}
 	}
 	s.withheld, s.bundleOf, joined[bundle] = append(s.withheld, commit), append(s.bundleOf, bundle), true
 	var members []outgoing
