@@ -78,7 +78,7 @@ func TestAPushJustAfterAFetchIsOneRequest(t *testing.T) {
 		a.pull(old)
 		meanwhile()
 		a.native.lastFetch.Load().at = time.Now().Add(time.Minute) // However slow this machine is.
-		w.server.Traffic() // It counts from here.
+		w.server.Traffic()                                         // It counts from here.
 		err = a.try(old, next)
 		return w.server.Traffic().Requests, err
 	}
