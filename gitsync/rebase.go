@@ -156,7 +156,8 @@ func (r *replay) add(ctx context.Context, commit outgoing) error {
 		r.made = append(r.made, commit.Commit) // Nothing under it has changed, so its indexes still hold.
 		return nil
 	}
-	if automatic {
+	switch {
+	case automatic:
 		var err error
 		if changes, err = r.divertToQueue(ctx, changes); err != nil {
 			return err
@@ -164,9 +165,9 @@ func (r *replay) add(ctx context.Context, commit outgoing) error {
 		if changes, err = r.gatherEach(commit, changes); err != nil {
 			return err
 		}
-	} else if slices.ContainsFunc(changes, r.isWaiting) {
+	case slices.ContainsFunc(changes, r.isWaiting):
 		return r.joinQueue(ctx, commit)
-	} else if slices.ContainsFunc(changes, r.isGathered) {
+	case slices.ContainsFunc(changes, r.isGathered):
 		return r.gather(commit, changes)
 	}
 	outcome, err := r.merger().Apply(ctx, r.target(), changes)
