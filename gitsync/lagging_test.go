@@ -184,3 +184,19 @@ func TestReplacedUncommittedBytesStayInGit(t *testing.T) {
 	require.True(t, strings.HasSuffix(path, "/m.go"))
 	require.Equal(t, numbered(lines{9: "uncommitted"}), b.Git("show", kept+":"+path)+"\n")
 }
+
+func TestAStaleSaveThatPlainGitCommitsKeepsTheUpdate(t *testing.T) {
+	remote, a, b := pair(t, files{"code.go": numbered(nil)})
+	a.publish("code.go", numbered(map[int]string{1: "theirs"}))
+	b.sync()
+	b.Write("code.go", numbered(map[int]string{9: "mine"}))
+	b.Commit("Edit the end")
+	converge(t, remote, b, a)
+	require.Equal(t, numbered(map[int]string{1: "theirs", 9: "mine"}), remote.Show("code.go"))
+
+	a.publish("code.go", numbered(map[int]string{1: "unwanted", 9: "mine"}))
+	b.sync()
+	b.Git("revert", "--no-edit", "HEAD")
+	converge(t, remote, b, a)
+	require.Equal(t, numbered(map[int]string{1: "theirs", 9: "mine"}), remote.Show("code.go"), "a committed revert is meant")
+}

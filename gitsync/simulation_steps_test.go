@@ -20,7 +20,7 @@ func (s *simulation) step() {
 	}
 	actions := []action{
 		{8, s.append}, {4, s.editCode}, {2, s.create}, {1, s.delete}, {2, s.rename}, {1, s.writePrivate}, {3, s.commit},
-		{8, s.sync}, {3, s.pacedSync}, {3, s.racedSync}, {3, s.crash}, {2, s.resolve}, {1, s.toggleOutage}, {1, s.collectGarbage},
+		{8, s.sync}, {3, s.pacedSync}, {2, s.staleSave}, {3, s.racedSync}, {3, s.crash}, {2, s.resolve}, {1, s.toggleOutage}, {1, s.collectGarbage},
 		{2, s.claim}, {1, s.release}, {1, s.draw}, {1, s.writeSecret},
 	}
 	var pool []func(*clone)
@@ -97,6 +97,23 @@ func (s *simulation) syncWith(c *clone, request Request) {
 func (s *simulation) pacedSync(c *clone) {
 	s.tell(c, "the next sync does not push")
 	s.syncWith(c, Request{NoPush: true})
+}
+
+// staleSave writes back what it read before a pass, and one line more.
+func (s *simulation) staleSave(c *clone) {
+	const path = "log.md"
+	if !c.Exists(path) {
+		return
+	}
+	read := c.Read(path)
+	if s.syncWith(c, Request{NoPush: s.random.IntN(2) == 0}); c.Exists(path) {
+		c.Write(path, read+s.fresh(1))
+		s.tell(c, "save %s as it was before that sync, with line %d", path, s.lines)
+		if s.random.IntN(3) == 0 {
+			s.commit(c)
+		}
+		s.syncWith(c, Request{NoPush: s.random.IntN(2) == 0}) // A rename would hide that the save was stale.
+	}
 }
 
 func (s *simulation) racedSync(c *clone) {

@@ -119,6 +119,9 @@ func (p *pass) notePlainCommits() error {
 		if base, lags := p.snap.Lags[change.Path]; lags {
 			p.snap.committedFrom[change.Path] = base
 		}
+		if stale := p.judgeCommitted(change); stale != nil {
+			p.snap.committedFrom[change.Path] = stale.Base
+		}
 		delete(p.snap.Lags, change.Path)
 		delete(p.snap.Updates, change.Path)
 	}

@@ -73,6 +73,20 @@ func (p *pass) judgeSave(path string, saved gitrepo.Version) *update {
 	return stale
 }
 
+// judgeCommitted is judgeSave for a save that plain git committed before a pass saw it. A commit that only undoes an update means to.
+func (p *pass) judgeCommitted(change gitrepo.Change) *update {
+	run := p.snap.Updates[change.Path]
+	if len(run) == 0 || !change.To.IsFile() || run[len(run)-1].Left.Hash == change.To.Hash {
+		return nil
+	}
+	stale, _ := p.oldestUndone(run, change.To, p.head.Committer.When)
+	if stale == nil || stale.Replaced.Hash == change.To.Hash {
+		return nil
+	}
+	p.snap.events = append(p.snap.events, events.Event{Name: "stale_save", Path: change.Path})
+	return stale
+}
+
 // oldestUndone follows a run of updates back for as long as saved undoes each. late reports one that is outside the window.
 func (p *pass) oldestUndone(run []update, saved gitrepo.Version, savedAt time.Time) (oldest *update, late bool) {
 	content, readable := p.inspect(saved)
