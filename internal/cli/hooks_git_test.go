@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -14,13 +17,27 @@ import (
 	"syncline/internal/testrepo"
 )
 
+// lifeline returns a file for commands to inherit. The test ends only once every process that has it has,
+// since hooks leave passes running in the background.
+func lifeline(t *testing.T) []*os.File {
+	watched, inherited, err := os.Pipe()
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		defer watched.Close()
+		require.NoError(t, errors.Join(inherited.Close(), watched.SetReadDeadline(time.Now().Add(time.Minute))))
+		_, err := io.Copy(io.Discard, watched)
+		assert.NoError(t, err, "a background process is still running")
+	})
+	return []*os.File{inherited}
+}
+
 func mustRun(t *testing.T, repo *testrepo.Repo, program string, args ...string) string {
 	t.Helper()
 	if runtime.GOOS == "windows" {
 		t.Skip("the hooks are shell scripts")
 	}
 	cmd := exec.Command(program, args...)
-	cmd.Dir = repo.Dir
+	cmd.Dir, cmd.ExtraFiles = repo.Dir, lifeline(t)
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s %v: %s", program, args, out)
 	return string(out)

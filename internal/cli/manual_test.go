@@ -32,12 +32,13 @@ func commandsOf(t *testing.T, page, heading string) (script string) {
 // desk is a directory in which a reader types commands. It stops the daemons that they start.
 type desk struct {
 	*testrepo.Repo
-	t   *testing.T
-	env []string
+	t         *testing.T
+	env       []string
+	inherited []*os.File
 }
 
 func newDesk(t *testing.T, env ...string) *desk {
-	d := &desk{&testrepo.Repo{T: t, Dir: t.TempDir()}, t, append(os.Environ(), append(env, "GORACE=atexit_sleep_ms=0")...)}
+	d := &desk{&testrepo.Repo{T: t, Dir: t.TempDir()}, t, append(os.Environ(), append(env, "GORACE=atexit_sleep_ms=0")...), lifeline(t)}
 	t.Cleanup(func() {
 		trees, _ := filepath.Glob(d.Path("*/.git"))
 		for _, tree := range trees {
@@ -52,7 +53,7 @@ func (d *desk) run(script string) string {
 	d.t.Helper()
 	var trace strings.Builder
 	cmd := exec.CommandContext(d.t.Context(), "bash", "-exo", "pipefail", "-c", script)
-	cmd.Dir, cmd.Env, cmd.Stderr = d.Dir, d.env, &trace
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.ExtraFiles = d.Dir, d.env, &trace, d.inherited
 	out, err := cmd.Output()
 	require.NoError(d.t, err, "%s\n%s", out, &trace)
 	return string(out)
