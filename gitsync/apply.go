@@ -18,7 +18,7 @@ var errBranchMoved = errors.New("the branch moved")
 //
 // The branch goes first. From then on every changed path lags, which is a sound state to stop in.
 func (p *pass) apply(ctx context.Context, planned *move) error {
-	if planned.From == planned.To && len(planned.Staged) == 0 && p.state.Intent == nil {
+	if planned.From == planned.To && len(planned.Staged) == 0 && (p.state.Intent == nil || p.onlyPushed(ctx, planned)) {
 		return p.applyInPlace(ctx, planned)
 	}
 	if err := p.intend(ctx, planned); err != nil {
@@ -52,6 +52,13 @@ func (p *pass) apply(ctx context.Context, planned *move) error {
 	return cmp.Or(filesErr, p.settle(ctx))
 }
 
+// onlyPushed reports whether a move has published the branch as it stands, and has no file to bring along.
+// The user's next `git add` is then likely on its way, and must not find the index locked.
+func (p *pass) onlyPushed(ctx context.Context, planned *move) bool {
+	head, err := p.repo.ReadRef(ctx, p.branchRef())
+	return err == nil && head == planned.To && planned.Published && !planned.resumed && len(planned.Lags) == 0
+}
+
 // applyInPlace is apply for a branch that stays where it is, which needs no lock on the index.
 func (p *pass) applyInPlace(ctx context.Context, planned *move) error {
 	if err := p.pinMove(ctx, planned); err != nil {
@@ -61,6 +68,7 @@ func (p *pass) applyInPlace(ctx context.Context, planned *move) error {
 		_ = p.repo.UpdateRefs(ctx, "fetch", p.trackingUpdate(planned)) // A courtesy to plain git, which may hold the ref.
 	}
 	p.adopt(planned)
+	p.state.Intent = nil
 	return cmp.Or(p.catchUp(ctx), p.settle(ctx))
 }
 

@@ -328,3 +328,13 @@ func TestPathsThatGitIsToldToOverlookAreNotTaken(t *testing.T) {
 	require.Equal(t, "S absent\nS local.cfg", b.Git("ls-files", "-v"))
 	require.False(t, b.Exists("absent"))
 }
+
+func TestPushingACommitAsItIsLeavesTheIndexToGit(t *testing.T) {
+	remote, a, _ := pair(t, files{"a.md": "a\n"})
+	a.Write("a.md", "committed\n")
+	a.Commit("Deliberate")
+	a.w.reached = func(at step) { require.NoFileExists(t, a.Path(".git/index.lock"), at) }
+	require.True(t, a.sync().Pushed)
+	require.Equal(t, remote.Head(), a.Git("rev-parse", "@{upstream}"))
+	require.Zero(t, a.status().Unpushed)
+}
