@@ -84,7 +84,7 @@ func (h *history) fetch(ctx context.Context) error {
 	}
 	branch := "refs/heads/" + c.setup.Branch
 	query := remote.Query{Refs: []string{branch}}
-	for _, ref := range []string{"refs/remotes/" + c.setup.Remote + "/" + c.setup.Branch, "refs/heads/" + c.setup.LocalBranch} {
+	for _, ref := range []string{c.setup.TrackingRef(), "refs/heads/" + c.setup.LocalBranch} {
 		have, err := c.ws.Repo.ReadRef(ctx, ref)
 		if err != nil {
 			return err

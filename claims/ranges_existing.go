@@ -30,7 +30,7 @@ func (l *numberLine) highestInUse(ctx context.Context) (highest *uint64, err err
 			WithHint("make the directory readable, or narrow the setting: existing")
 	}
 	dir, _ := doublestar.SplitPattern(pattern.Glob())
-	for _, ref := range []string{"refs/heads/" + l.setup.LocalBranch, "refs/remotes/" + l.setup.Remote + "/" + l.setup.Branch} {
+	for _, ref := range []string{"refs/heads/" + l.setup.LocalBranch, l.setup.TrackingRef()} {
 		files, err := l.committedUnder(ctx, ref, dir)
 		if err != nil {
 			return nil, err

@@ -73,7 +73,7 @@ func (p *pass) applyInPlace(ctx context.Context, planned *move) error {
 }
 
 func (p *pass) trackingUpdate(planned *move) gitrepo.RefUpdate {
-	return gitrepo.RefUpdate{Name: trackingRef(p.setup), New: planned.shared()}
+	return gitrepo.RefUpdate{Name: p.setup.TrackingRef(), New: planned.shared()}
 }
 
 // moveBranch checks git's state again, now under its lock, and swaps the branch.

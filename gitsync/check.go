@@ -80,7 +80,7 @@ func (p *pass) open(ctx context.Context) (err error) {
 	if p.allowed, err = p.loadAllowances(); err != nil {
 		return err
 	}
-	if shared := trackingRef(p.setup); p.state.Shared != shared {
+	if shared := p.setup.TrackingRef(); p.state.Shared != shared {
 		p.state.Shared, p.state.Upstream = shared, gitrepo.Hash{}
 	}
 	return nil
@@ -108,7 +108,7 @@ func (p *pass) readRefs(ctx context.Context) error {
 	if p.head, err = p.objects.ReadCommit(head); err != nil {
 		return err
 	}
-	p.tracked, err = p.repo.ReadRef(ctx, trackingRef(p.setup))
+	p.tracked, err = p.repo.ReadRef(ctx, p.setup.TrackingRef())
 	return err
 }
 

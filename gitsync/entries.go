@@ -43,7 +43,7 @@ func (w *Workspace) survey(ctx context.Context) (found survey, err error) {
 	if err != nil {
 		return found, err
 	}
-	tracked, err := w.ws.Repo.ReadRef(ctx, trackingRef(setup))
+	tracked, err := w.ws.Repo.ReadRef(ctx, setup.TrackingRef())
 	if err != nil {
 		return found, err
 	}

@@ -14,7 +14,6 @@ import (
 	"syncline/internal/gitrepo"
 	"syncline/internal/remote"
 	"syncline/internal/secrets"
-	"syncline/internal/workspace"
 )
 
 // step names a point after which a crash leaves something new on disk or on the remote.
@@ -209,7 +208,3 @@ func (p *pass) progress(step string, total int) func(done int) {
 }
 
 func (p *pass) branchRef() string { return "refs/heads/" + p.setup.LocalBranch }
-
-func trackingRef(setup workspace.Setup) string {
-	return "refs/remotes/" + setup.Remote + "/" + setup.Branch
-}

@@ -160,11 +160,11 @@ func (w *Workspace) countQueue(ctx context.Context, setup workspace.Setup, s *st
 func (w *Workspace) countUnpushed(ctx context.Context, setup workspace.Setup, s *state, status *Status) error {
 	repo := w.ws.Repo
 	head, headErr := repo.ReadRef(ctx, "refs/heads/"+setup.LocalBranch)
-	tracked, trackedErr := repo.ReadRef(ctx, trackingRef(setup))
+	tracked, trackedErr := repo.ReadRef(ctx, setup.TrackingRef())
 	if err := errors.Join(headErr, trackedErr); err != nil || head.IsZero() {
 		return err
 	}
-	if s.Shared != trackingRef(setup) {
+	if s.Shared != setup.TrackingRef() {
 		s.Upstream = gitrepo.Hash{}
 	}
 	shared, err := lastSeen(ctx, repo, s.Upstream, tracked)

@@ -98,7 +98,7 @@ func (a *App) sharedTip(ctx context.Context, offline bool) (gitrepo.Hash, error)
 	if err != nil {
 		return gitrepo.Hash{}, err
 	}
-	seen, err := a.Workspace.Repo.ReadRef(ctx, "refs/remotes/"+setup.Remote+"/"+setup.Branch)
+	seen, err := a.Workspace.Repo.ReadRef(ctx, setup.TrackingRef())
 	if err != nil || offline {
 		return seen, err
 	}

@@ -8,8 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"time"
 
 	"syncline/internal/failure"
@@ -24,9 +22,9 @@ const gitHookDeadline = 10 * time.Second
 
 // InstallGitHooks makes plain git call this program. It binds nothing.
 func InstallGitHooks(ctx context.Context, caller Caller) (githook.Report, error) {
-	program, err := lastingProgramPath()
+	program, err := lastingProgram()
 	if err != nil {
-		return githook.Report{}, fmt.Errorf("find the syncline program: %w", err)
+		return githook.Report{}, err
 	}
 	repo, err := gitrepo.Open(ctx, cmp.Or(caller.Dir, "."))
 	if err != nil {
@@ -38,18 +36,6 @@ func InstallGitHooks(ctx context.Context, caller Caller) (githook.Report, error)
 		report.Warnings = append(report.Warnings, "this work tree is no workspace, so the hooks do nothing here until you run: syncline init")
 	}
 	return report, err
-}
-
-// lastingProgramPath prefers the link on PATH, which outlives an upgrade, to the file behind it.
-func lastingProgramPath() (string, error) {
-	program, err := os.Executable()
-	if link, _ := exec.LookPath("syncline"); filepath.IsAbs(link) {
-		linked, linkErr := os.Stat(link)
-		if own, err := os.Stat(program); err == nil && linkErr == nil && os.SameFile(own, linked) {
-			return link, nil
-		}
-	}
-	return program, err
 }
 
 // UninstallGitHooks undoes InstallGitHooks.

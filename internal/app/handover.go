@@ -82,7 +82,7 @@ func (a *App) unpublished(ctx context.Context, report SyncReport) (left []leftov
 		return nil, err
 	}
 	if report.Unpushed > 0 {
-		paths, err := a.Workspace.Repo.ChangedBetween(ctx, "refs/remotes/"+setup.Remote+"/"+setup.Branch, "refs/heads/"+setup.LocalBranch)
+		paths, err := a.Workspace.Repo.ChangedBetween(ctx, setup.TrackingRef(), "refs/heads/"+setup.LocalBranch)
 		if err != nil {
 			return nil, err
 		}

@@ -102,7 +102,7 @@ const recentCommits = 200
 // Authors are the agents of the shared branch's recent commits, each with its newest subject.
 func Authors() NameSource {
 	return func(ctx context.Context, ws *workspace.Workspace, setup workspace.Setup, names Names) {
-		tip, _ := ws.Repo.ReadRef(ctx, "refs/remotes/"+setup.Remote+"/"+setup.Branch)
+		tip, _ := ws.Repo.ReadRef(ctx, setup.TrackingRef())
 		read := 0
 		commits, _ := timeline.Read(ctx, ws.Repo.Objects, tip, timeline.Window{Now: time.Now(), Enough: func(gitrepo.Commit) bool {
 			read++

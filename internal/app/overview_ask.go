@@ -80,7 +80,7 @@ func (w *Watch) fetch(ctx context.Context) ([]gitrepo.Hash, error) {
 	}
 	s.least, s.most = pollRange(setup, shared, host)
 	branch := "refs/heads/" + setup.Branch
-	query := remote.Query{Refs: []string{branch}, Haves: append(slices.Clone(s.tips), w.tipOf(ctx, trackingRefOf(setup)))}
+	query := remote.Query{Refs: []string{branch}, Haves: append(slices.Clone(s.tips), w.tipOf(ctx, setup.TrackingRef()))}
 	var tips map[string]gitrepo.Hash
 	if host != shared {
 		if tips, err = shared.Fetch(ctx, query); err != nil {

@@ -91,7 +91,7 @@ func (w *Watch) readTraces(ctx context.Context, setup workspace.Setup) traces {
 	if info, err := os.Stat(ws.Dir); err == nil {
 		t.ownFiles = info.ModTime().UnixNano() // Each is replaced by a rename.
 	}
-	t.head, t.tracked = w.tipOf(ctx, "refs/heads/"+setup.LocalBranch), w.tipOf(ctx, trackingRefOf(setup))
+	t.head, t.tracked = w.tipOf(ctx, "refs/heads/"+setup.LocalBranch), w.tipOf(ctx, setup.TrackingRef())
 	if view, err := ws.LastSeen(ctx, setup, queue.Ledger); err == nil {
 		t.queue = view.Tip
 	}
@@ -109,10 +109,6 @@ func (w *Watch) tipOf(ctx context.Context, ref string) gitrepo.Hash {
 	}
 	tip, _ := repo.ReadRef(ctx, ref)
 	return tip
-}
-
-func trackingRefOf(setup workspace.Setup) string {
-	return "refs/remotes/" + setup.Remote + "/" + setup.Branch
 }
 
 // listChanges reports whether the list is now that of tip.

@@ -138,7 +138,7 @@ func (n *addition) locked(ctx context.Context, do func(context.Context) error) e
 }
 
 func (n *addition) sharedTip(ctx context.Context) (gitrepo.Hash, error) {
-	return n.from.Workspace.Repo.ReadRef(ctx, "refs/remotes/"+n.setup.Remote+"/"+n.setup.Branch)
+	return n.from.Workspace.Repo.ReadRef(ctx, n.setup.TrackingRef())
 }
 
 // foundSharedBranch syncs the caller if the shared branch was never seen. Else the two would begin unrelated histories.

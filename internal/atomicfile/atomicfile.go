@@ -75,3 +75,24 @@ func ReadJSON[T any](path string, newest int, into *T) error {
 	}
 	return nil
 }
+
+// ReplaceJSON is WriteJSON for a file that may be lost: it needs no lock, makes no sync, and creates the directory. The last writer wins.
+func ReplaceJSON[T any](path string, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	_ = os.Mkdir(filepath.Dir(path), 0o700)
+	temp, err := os.CreateTemp(filepath.Dir(path), "*.new")
+	if err != nil {
+		return err
+	}
+	_, err = temp.Write(data)
+	if err = errors.Join(err, temp.Close()); err == nil {
+		err = os.Rename(temp.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(temp.Name())
+	}
+	return err
+}

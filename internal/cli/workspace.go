@@ -52,10 +52,7 @@ synced first.`,
 			bar := inv.startProgress("adding")
 			added, err := app.AddWorkspace(ctx, inv.caller, options)
 			bar.end()
-			if err == nil {
-				inv.result(added, func() { inv.printAddedWorkspace(added) })
-			}
-			return err
+			return show(inv, added, err, func() { inv.printAddedWorkspace(added) })
 		}),
 	}
 	cmd.Flags().StringVar(&options.Path, "path", "", "put it in `DIR` (default: <main work tree>-NAME)")
@@ -101,10 +98,7 @@ not deleted. With --force, so is the unpublished work. The output says where.`,
 			bar := inv.startProgress("making the last sync")
 			removed, err := app.RemoveWorkspace(ctx, inv.caller, args[0], force)
 			bar.end()
-			if err == nil {
-				inv.result(removed, func() { inv.printRemovedWorkspace(removed) })
-			}
-			return err
+			return show(inv, removed, err, func() { inv.printRemovedWorkspace(removed) })
 		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "set unpublished work aside instead of refusing")
@@ -122,10 +116,7 @@ func (p *printer) printRemovedWorkspace(removed app.RemovedWorkspace) {
 
 func (inv *invocation) listWorkspaces(ctx context.Context, _ []string) error {
 	list, err := app.ListWorkspaces(ctx, inv.caller)
-	if err == nil {
-		inv.result(list, func() { inv.printWorkspaces(list.Workspaces) })
-	}
-	return err
+	return show(inv, list, err, func() { inv.printWorkspaces(list.Workspaces) })
 }
 
 func (p *printer) printWorkspaces(all []app.WorkspaceSummary) {

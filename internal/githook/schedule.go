@@ -3,7 +3,6 @@ package githook
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -58,17 +57,7 @@ func isDir(path string) bool {
 
 // store needs no sync: a machine that goes down takes the waiting process with it.
 func store[T any](ws *workspace.Workspace, name string, value T) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	_ = os.Mkdir(stateDir(ws), 0o700)
-	path := filepath.Join(stateDir(ws), name)
-	temp := fmt.Sprintf("%s.%d", path, os.Getpid())
-	if err := os.WriteFile(temp, data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(temp, path)
+	return atomicfile.ReplaceJSON(filepath.Join(stateDir(ws), name), value)
 }
 
 func enqueue(ws *workspace.Workspace, callers Callers, pass Pass) error {

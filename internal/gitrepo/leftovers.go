@@ -26,10 +26,7 @@ type Leftovers struct {
 
 // GitVersion returns what git calls itself.
 func (r *Repo) GitVersion(ctx context.Context) (string, error) {
-	if err := checkVersion(ctx, r.Root); err != nil {
-		return "", err
-	}
-	return r.git(ctx, "version")
+	return supportedVersion(ctx, r.Root)
 }
 
 // Leftovers looks for locks and downloads that have been still for too long.

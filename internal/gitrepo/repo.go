@@ -42,7 +42,10 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return repo, nil
 	}
 	supported := make(chan error, 1)
-	go func() { supported <- checkVersion(ctx, dir) }()
+	go func() {
+		_, err := supportedVersion(ctx, dir)
+		supported <- err
+	}()
 	out, err := runIn(ctx, dir, call{args: []string{"rev-parse", "--is-bare-repository", "--show-object-format",
 		"--path-format=absolute", "--git-dir", "--git-common-dir", "--show-toplevel"}})
 	if err := <-supported; err != nil {
@@ -98,16 +101,18 @@ func explainRefusal(dir string, lines []string, err error) error {
 	return nil
 }
 
-func checkVersion(ctx context.Context, dir string) error {
+// supportedVersion returns what git calls itself, and refuses one that is too old.
+func supportedVersion(ctx context.Context, dir string) (string, error) {
 	out, err := runIn(ctx, dir, call{args: []string{"version"}})
 	if err != nil {
-		return err
+		return "", err
 	}
+	version := strings.TrimSpace(string(out))
 	var major, minor int
-	_, err = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor)
+	_, err = fmt.Sscanf(version, "git version %d.%d", &major, &minor)
 	if err != nil || major < oldestMajor || (major == oldestMajor && minor < oldestMinor) {
-		return failure.New(failure.Repository, "%s is too old", text.Line(strings.TrimSpace(string(out)))).
+		return "", failure.New(failure.Repository, "%s is too old", text.Line(version)).
 			WithHint("install git %s or later", oldestGit)
 	}
-	return nil
+	return version, nil
 }

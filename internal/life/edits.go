@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"syncline/internal/atomicfile"
 	"syncline/internal/text"
 	"syncline/internal/workspace"
 )
@@ -113,7 +114,7 @@ func changeEdits(ctx context.Context, ws *workspace.Workspace, change func([]Edi
 	edits := slices.DeleteFunc(change(read[editLog](editsPath(ws)).Edits), func(e Edit) bool {
 		return e.Begun.At.Before(oldest) && e.Saved.At.Before(oldest)
 	})
-	return store(editsPath(ws), editLog{Format: format, Edits: edits[max(0, len(edits)-maxEdits):]})
+	return atomicfile.ReplaceJSON(editsPath(ws), editLog{Format: format, Edits: edits[max(0, len(edits)-maxEdits):]})
 }
 
 func editsPath(ws *workspace.Workspace) string { return filepath.Join(dir(ws), "edits.json") }

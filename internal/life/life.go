@@ -7,8 +7,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -74,27 +72,7 @@ func read[T any](path string) (stored T) {
 }
 
 // write replaces a file with no lock and no sync: the last writer wins, and a lost write costs one sign of life.
-func write[T any](path string, value T) { _ = store(path, value) }
-
-func store[T any](path string, value T) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	_ = os.Mkdir(filepath.Dir(path), 0o700)
-	temp, err := os.CreateTemp(filepath.Dir(path), "*.new")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(temp.Name())
-	}
-	return err
-}
+func write[T any](path string, value T) { _ = atomicfile.ReplaceJSON(path, value) }
 
 func lock(ctx context.Context, ws *workspace.Workspace, name string) (release func(), err error) {
 	_ = os.Mkdir(dir(ws), 0o700)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"syncline/internal/atomicfile"
 	"syncline/internal/workspace"
 )
 
@@ -49,7 +50,7 @@ func Tell(ctx context.Context, ws *workspace.Workspace, agent string, change fun
 	}
 	change(&told)
 	told.Format = format
-	return store(agentPath(ws, toldPrefix, agent), told)
+	return atomicfile.ReplaceJSON(agentPath(ws, toldPrefix, agent), told)
 }
 
 // prune removes the files of the agents that have been silent for longest.

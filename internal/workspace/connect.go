@@ -50,6 +50,9 @@ func (w *Workspace) Connect(ctx context.Context, setup Setup, name string, confi
 // LedgerHost names the remote that holds the ledgers.
 func (s Setup) LedgerHost() string { return cmp.Or(s.LedgerRemote, s.Remote) }
 
+// TrackingRef names git's own record of the shared branch.
+func (s Setup) TrackingRef() string { return "refs/remotes/" + s.Remote + "/" + s.Branch }
+
 // Ledger returns a ledger that can be read and changed. It uses no network yet.
 func (w *Workspace) Ledger(ctx context.Context, setup Setup, name string, config gitrepo.Config) (*ledger.Ledger, error) {
 	host, err := w.Connect(ctx, setup, setup.LedgerHost(), config)
