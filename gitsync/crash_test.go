@@ -122,6 +122,39 @@ func TestACommitAfterACrashIsNotPublishedTwice(t *testing.T) {
 	}
 }
 
+// A pass that leaves an offer moves the branch before anything is pushed, so the branch alone has the work.
+func TestARewriteAfterACrashLosesNothing(t *testing.T) {
+	const firstStep, lastStep = 4, 9 // from before the branch moves until the pass is over
+	for habit, commands := range map[string][][]string{
+		"amend":  {{"commit", "-qa", "--amend", "-m", "Amended"}},
+		"mixed":  {{"reset", "-q", "HEAD~"}},
+		"soft":   {{"reset", "-q", "--soft", "HEAD~"}},
+		"squash": {{"reset", "-q", "--soft", "HEAD~"}, {"commit", "-qam", "Squashed"}},
+	} {
+		for steps := firstStep; steps <= lastStep; steps++ {
+			t.Run(fmt.Sprint(habit, steps), func(t *testing.T) {
+				remote, a, b := pair(t, files{"log.md": "start\n"})
+				a.publish("log.md", "start\nfrom a\n")
+				b.set("carry = true")
+				b.Append("log.md", "committed\n")
+				b.Commit("Deliberate")
+				b.Append("log.md", "saved\n")
+				at := b.crashAfter(steps)
+				for _, args := range commands {
+					if _, err := b.TryGit(args...); err != nil {
+						b.Remove(".git/index.lock") // as git advises
+						b.Git(args...)
+					}
+				}
+				b.sync()
+				b.Git("reset", "-q") // A soft reset may have left the file partly staged, which no pass takes.
+				converge(t, remote, b, a)
+				require.Equal(t, "start\nfrom a\ncommitted\nsaved\n", remote.Show("log.md"), at)
+			})
+		}
+	}
+}
+
 // served is a remote behind a real HTTP server.
 type served struct {
 	*testrepo.Repo

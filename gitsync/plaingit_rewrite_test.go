@@ -152,3 +152,16 @@ func TestAQueuedCommitThatIsMergedByHandGoesOut(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAmendWithAStaleFileKeepsTheWorkThatItReplaces(t *testing.T) {
+	remote, a, b := pair(t, files{"log.md": "start\n"})
+	b.Append("log.md", "saved\n")
+	b.syncWith(Request{NoPush: true})
+	read := b.Read("log.md")
+	a.publish("log.md", "start\nfrom a\n")
+	b.syncWith(Request{NoPush: true})
+	b.Write("log.md", read+"stale\n")
+	b.Git("commit", "-qa", "--amend", "-m", "Amended")
+	converge(t, remote, b, a)
+	require.Equal(t, "start\nfrom a\nsaved\nstale\n", remote.Show("log.md"))
+}

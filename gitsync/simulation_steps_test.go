@@ -111,8 +111,8 @@ func (s *simulation) staleSave(c *clone) {
 	if s.syncWith(c, Request{NoPush: s.random.IntN(2) == 0}); c.Exists(path) {
 		c.Write(path, read+s.fresh(1))
 		s.tell(c, "save %s as it was before that sync, with line %d", path, s.lines)
-		if s.random.IntN(3) == 0 {
-			s.commit(c)
+		if s.random.IntN(2) == 0 {
+			[]func(*clone){s.commit, s.amend}[s.random.IntN(2)](c)
 		}
 		s.syncWith(c, Request{NoPush: s.random.IntN(2) == 0}) // A rename would hide that the save was stale.
 	}

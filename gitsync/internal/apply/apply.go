@@ -153,7 +153,7 @@ func (m *Mover) newSwap(ctx context.Context, plan *replay.Plan) (*swap, error) {
 	return &swap{Mover: m, plan: plan, head: m.Branch.Head.Hash, moved: moved, onlyLocal: siblingIsAhead}, m.readIndex(ctx, plan)
 }
 
-// hasMoved reports whether the branch has been at the move's To. The user may have committed on top since.
+// hasMoved reports whether the branch has been at the move's To. The user may have committed on top since, or rewritten it.
 func (m *Mover) hasMoved(ctx context.Context, plan *replay.Plan) (bool, error) {
 	head := m.Branch.Head.Hash
 	switch {
@@ -161,7 +161,7 @@ func (m *Mover) hasMoved(ctx context.Context, plan *replay.Plan) (bool, error) {
 		return true, nil
 	case head == plan.From || !m.Objects.Has(plan.To):
 		return false, nil
-	case head == plan.To:
+	case head == plan.To, m.Branch.History.LastLeftFor(ctx, m.Branch.Ref(), plan.From, plan.To):
 		return true, nil
 	}
 	if backwards, err := m.Branch.History.Descends(ctx, plan.From, plan.To); err != nil || backwards {

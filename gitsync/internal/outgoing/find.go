@@ -89,7 +89,7 @@ func (s Search) onBranch(ctx context.Context) (Work, error) {
 	if first.Mainline.IsZero() && !s.Onto.IsZero() && !first.Automatic() && !s.AcceptRemote && slices.Equal(first.Changes, whole) {
 		return Work{}, ErrUnrelated
 	}
-	return Work{Commits: line, Fork: first.Mainline}, s.restoreLagBases(line)
+	return Work{Commits: line, Fork: first.Mainline}, s.restoreLagBases(ctx, line)
 }
 
 // rangeAbove spares git the usual case, a branch that has not moved since the last pass.
@@ -164,9 +164,19 @@ func (s Search) mainline(ctx context.Context, tip gitobj.Hash, commits []gitobj.
 
 // restoreLagBases makes a plain commit of a lagging or stale file start from what the file derived from.
 // Git saw it as a change to HEAD's version, and would publish the undoing of everything in between.
-func (s Search) restoreLagBases(line []Commit) error {
+func (s Search) restoreLagBases(ctx context.Context, line []Commit) error {
+	if len(s.CommittedFrom)+len(s.StaleCommits) == 0 {
+		return nil
+	}
+	known := s.State.Head // or as much of it as a reset or an amend has left
+	if s.Objects.Has(known) {
+		var err error
+		if known, err = s.History.MergeBase(ctx, known, s.Head); err != nil {
+			return err
+		}
+	}
 	bases, stale := maps.Clone(s.CommittedFrom), maps.Clone(s.StaleCommits)
-	firstNew := 1 + slices.IndexFunc(line, func(c Commit) bool { return c.Hash == s.State.Head })
+	firstNew := 1 + slices.IndexFunc(line, func(c Commit) bool { return c.Hash == known })
 	for _, commit := range line[firstNew:] {
 		for i, change := range commit.Changes {
 			version := state.FileVersion{Path: change.Path, Version: change.To}

@@ -37,7 +37,54 @@ func (t *taker) notePlainCommits(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.undoCheck().moves(ctx, moves)
+	c := t.undoCheck()
+	if err := c.moves(ctx, moves); err != nil {
+		return err
+	}
+	for path, base := range t.snap.CommittedFrom {
+		if t.snap.CommittedFrom[path], err = c.withoutRewritten(ctx, path, base); err != nil {
+			return err
+		}
+	}
+	for file, base := range t.snap.StaleCommits {
+		if t.snap.StaleCommits[file], err = c.withoutRewritten(ctx, file.Path, base); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withoutRewritten takes out of a file's base the unpublished work whose commits plain git has since taken off the branch.
+// Only the change from that base can still bring the work. If the two cannot be parted there is no base, and the file clashes.
+func (c *undoCheck) withoutRewritten(ctx context.Context, path string, base gitobj.Version) (gitobj.Version, error) {
+	kept, err := c.keptCommit(ctx)
+	if err != nil || kept == c.State.Head || c.queuedFile(path, queue.Outgoing) != nil {
+		return base, err
+	}
+	var work state.Update
+	if work.Replaced, err = c.Objects.FileAt(kept, path); err != nil {
+		return base, err
+	}
+	if work.Written, err = c.Objects.FileAt(c.State.Head, path); err != nil || work.Written == work.Replaced || base == work.Replaced {
+		return base, err
+	}
+	return c.judge.Without(ctx, path, base, []state.Update{work})
+}
+
+// keptCommit returns the newest commit of the last pass's branch that is still on it, or is published.
+func (c *undoCheck) keptCommit(ctx context.Context) (_ gitobj.Hash, err error) {
+	last, shared := c.State.Head, c.State.Upstream
+	if c.kept != nil {
+		return *c.kept, nil
+	}
+	kept := last
+	if last != c.State.Replayed && c.Objects.Has(last) && c.Objects.Has(shared) {
+		if kept, err = c.Branch.History.MergeBase(ctx, last, c.Branch.Head.Hash, shared); err != nil {
+			return last, err
+		}
+	}
+	c.kept = &kept
+	return kept, nil
 }
 
 func (c *undoCheck) moves(ctx context.Context, moves []githistory.Move) (err error) {
@@ -169,7 +216,10 @@ func (c *undoCheck) reset(ctx context.Context, began, filesAt gitobj.Hash, move 
 		}
 		soft := c.Staging.Has(change.Path) && c.Staging.Staged[change.Path] == held // Not even the index has followed.
 		if lag, lags := c.State.Lags[change.Path]; lags {
-			held, base = lag, lag
+			held = lag
+			if base, err = c.withoutRewritten(ctx, change.Path, lag); err != nil {
+				return err
+			}
 		}
 		if err := c.leaveBehind(ctx, change, held, base, move.At, soft); err != nil {
 			return err

@@ -23,6 +23,7 @@ type undoCheck struct {
 	judge stale.Judge
 	// leftBehind has the bases of the versions that files held when a reset moved the branch over them.
 	leftBehind map[state.FileVersion]gitobj.Version
+	kept       *gitobj.Hash // keptCommit's answer
 	// The records of hooks and earlier passes are read when first needed.
 	writers *life.Writers
 }

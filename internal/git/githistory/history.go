@@ -62,12 +62,16 @@ func (h *History) list(ctx context.Context, args ...string) (hashes []gitobj.Has
 	return hashes, err
 }
 
-// MergeBase returns the newest commit in both histories, or the zero Hash if they share none.
-func (h *History) MergeBase(ctx context.Context, a, b gitobj.Hash) (gitobj.Hash, error) {
+// MergeBase returns the newest commit of a's history that b, or one of the others, has too. It is the zero Hash if there is none.
+func (h *History) MergeBase(ctx context.Context, a, b gitobj.Hash, others ...gitobj.Hash) (gitobj.Hash, error) {
 	if a.IsZero() || b.IsZero() {
 		return gitobj.Hash{}, nil
 	}
-	out, err := h.git.Output(ctx, "merge-base", a.String(), b.String())
+	args := []string{"merge-base", a.String(), b.String()}
+	for _, other := range others {
+		args = append(args, other.String())
+	}
+	out, err := h.git.Output(ctx, args...)
 	if gitcmd.ExitStatus(err) == 1 {
 		return gitobj.Hash{}, nil
 	} else if err != nil {

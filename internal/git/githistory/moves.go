@@ -52,6 +52,13 @@ func (h *History) Moves(ctx context.Context, ref string, from, to gitobj.Hash) (
 	return moves, nil
 }
 
+// LastLeftFor reports whether a branch went to a commit when it last left another, as far as its reflog tells.
+func (h *History) LastLeftFor(ctx context.Context, ref string, from, to gitobj.Hash) bool {
+	visited, _ := h.list(ctx, "--walk-reflogs", "--max-count=200", ref) // newest first
+	left := slices.Index(visited, from)
+	return left > 0 && visited[left-1] == to
+}
+
 // timeLastReset gives the reset that wrote ORIG_HEAD that file's time. The reflog has whole seconds only.
 func (h *History) timeLastReset(moves []Move) {
 	path := h.git.OwnPath("ORIG_HEAD")
