@@ -14,17 +14,21 @@ import (
 
 const firstCarryBackoff, longestCarryBackoff = 250 * time.Millisecond, time.Minute
 
+type carryFunc func(ctx context.Context, posted func(bool)) (more bool, err error)
+
 // carrier sees the workspace's offers through. It runs beside the loop, so that saving and pulling go on during a check.
 type carrier struct {
-	carry func(context.Context) error
+	carry carryFunc
 	log   *slog.Logger
 	// offers says that a pass has left one; wakes, that a backoff should end; settled, that a pass has an outcome to take in.
 	offers, wakes, settled chan struct{}
+	// posted means that the offer waits on the remote for another clone.
+	posted atomic.Bool
 	// failure is the last round's.
 	failure atomic.Pointer[failure.Error]
 }
 
-func newCarrier(carry func(context.Context) error, log *slog.Logger) *carrier {
+func newCarrier(carry carryFunc, log *slog.Logger) *carrier {
 	return &carrier{carry: carry, log: log, offers: make(chan struct{}, 1), wakes: make(chan struct{}, 1), settled: make(chan struct{}, 1)}
 }
 
@@ -43,7 +47,10 @@ func (c *carrier) run(ctx context.Context) {
 
 func (c *carrier) seeThrough(ctx context.Context) {
 	for failures := 0; ; failures++ {
-		err := c.carry(ctx)
+		more, err := c.carry(ctx, c.posted.Store)
+		if c.posted.Store(false); more {
+			watch.Nudge(c.offers)
+		}
 		if err == nil || ctx.Err() != nil {
 			return
 		}

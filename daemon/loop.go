@@ -28,7 +28,7 @@ func (d *daemon) loop(ctx context.Context) {
 			d.reload(ctx)
 			d.schedule.Wake()
 		case <-d.carrier.settled:
-			d.schedule.RemoteMoved()
+			d.schedule.RemoteMoved(time.Now())
 		case serve := <-d.calls:
 			serve(ctx)
 		case <-timer.C:
@@ -65,9 +65,10 @@ func (d *daemon) readNews(ctx context.Context) {
 		d.schedule.Deleted(time.Now(), count)
 	}
 	if news&watch.Remote != 0 {
-		d.schedule.RemoteMoved()
+		d.schedule.RemoteMoved(time.Now())
 	}
 	d.setting.TreeWatched, d.setting.RemoteWatched = d.watcher.TreeWatched(), d.watcher.RemoteWatched()
+	d.setting.Posted = d.carrier.posted.Load()
 	pace := d.setting.Pace()
 	d.schedule.SetPace(pace)
 	if d.remote != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"syncline/gitsync/internal/carry"
@@ -37,16 +38,30 @@ const (
 type carrierMemory struct {
 	sync.Mutex
 	indexes generate.Memory
+	// stays means that other clones count on this workspace to carry their next offers.
+	stays atomic.Bool
 }
 
 // Carry is for syncline's own daemon, after a Pass that left an offer. It returns once that has landed or gone back,
 // and needs no lock of the workspace. When a push is due and no sibling makes it, it pushes every offer that waits.
-func (w *Workspace) Carry(ctx context.Context) error { return w.carry(ctx, remote.Routine, nil) }
+//
+// It tells posted whether the offer waits for another clone. With more, other clones wait for this one: Carry should be called again.
+func (w *Workspace) Carry(ctx context.Context, posted func(bool)) (more bool, err error) {
+	err = w.carry(ctx, caller{urgency: remote.Routine, posted: posted})
+	return w.carrier.stays.Load(), err
+}
+
+// caller is whoever waits for the offer. Its functions may be nil.
+type caller struct {
+	urgency  remote.Urgency
+	progress func(step string, done, total int)
+	posted   func(bool)
+}
 
 // carry fails only if the remote cannot be reached. For all other trouble the offer goes back, so that a pass meets and reports it.
-func (w *Workspace) carry(ctx context.Context, urgency remote.Urgency, progress func(step string, done, total int)) error {
+func (w *Workspace) carry(ctx context.Context, caller caller) error {
 	for ctx.Err() == nil {
-		errand, err := w.newErrand(ctx, urgency, progress)
+		errand, err := w.newErrand(ctx, caller)
 		if err != nil {
 			return err
 		}
@@ -61,14 +76,13 @@ func (w *Workspace) carry(ctx context.Context, urgency remote.Urgency, progress 
 // errand is a workspace's wait for its offer, under the settings as they are.
 type errand struct {
 	*Workspace
-	setup    workspace.Setup
-	board    *offer.Board
-	host     *remote.Remote
-	urgency  remote.Urgency
-	progress func(step string, done, total int)
+	caller
+	setup workspace.Setup
+	board *offer.Board
+	host  *remote.Remote
 }
 
-func (w *Workspace) newErrand(ctx context.Context, urgency remote.Urgency, progress func(string, int, int)) (*errand, error) {
+func (w *Workspace) newErrand(ctx context.Context, caller caller) (*errand, error) {
 	setup, err := w.ws.LoadLenient()
 	if err != nil {
 		return nil, err
@@ -78,13 +92,17 @@ func (w *Workspace) newErrand(ctx context.Context, urgency remote.Urgency, progr
 		return nil, err
 	}
 	host, err := w.ws.Connect(ctx, setup, setup.Remote, git)
-	return &errand{w, setup, offer.Open(w.ws, setup), host, urgency, progress}, err
+	return &errand{w, caller, setup, offer.Open(w.ws, setup), host}, err
 }
 
 // step waits a little, or carries once, and reports whether the offer needs no more of that.
 func (e *errand) step(ctx context.Context) (over bool, err error) {
-	if own, err := e.waiting(ctx, gitobj.Hash{}); own == nil {
+	own, err := e.waiting(ctx, gitobj.Hash{})
+	if err != nil || own == nil && !e.staysOn() {
 		return true, err
+	}
+	if e.posted != nil {
+		e.posted(own != nil && e.board.PostedAt(own.ID) != "")
 	}
 	if wait := e.untilDue(); wait > 0 {
 		retry.Sleep(ctx, min(wait, lookEvery))
@@ -99,7 +117,11 @@ func (e *errand) step(ctx context.Context) (over bool, err error) {
 		return false, err
 	}
 	defer endTurn()
-	own, err := e.waiting(ctx, gitobj.Hash{})
+	own, err = e.waiting(ctx, gitobj.Hash{})
+	if err == nil && own == nil && e.staysOn() {
+		_, _ = e.round(ctx, offer.Offer{}) // A failure ends the stay, and the owners see to their offers.
+		return true, nil
+	}
 	if own == nil || e.untilDue() > 0 {
 		return own == nil, err
 	}
@@ -115,6 +137,9 @@ func (e *errand) step(ctx context.Context) (over bool, err error) {
 	own, err = e.waiting(ctx, tip)
 	return own == nil, err
 }
+
+// staysOn reports whether there is a round to make with no offer of this workspace's. That is for the daemon alone.
+func (e *errand) staysOn() bool { return e.urgency == remote.Routine && e.carrier.stays.Load() }
 
 // waiting returns the workspace's offer, unless it has landed by tip or gone back. The zero tip stands for the clone's newest.
 func (e *errand) waiting(ctx context.Context, tip gitobj.Hash) (*offer.Record, error) {
@@ -136,7 +161,7 @@ func (e *errand) waiting(ctx context.Context, tip gitobj.Hash) (*offer.Record, e
 }
 
 func (e *errand) untilDue() time.Duration {
-	if own, _ := e.board.Own(); own != nil && (e.board.PostedAt(own.ID) != "" || own.IsCompletion() && e.setup.Carry) {
+	if own, _ := e.board.Own(); e.staysOn() || own != nil && (e.board.PostedAt(own.ID) != "" || own.IsCompletion() && e.setup.Carry) {
 		return exchangeOf(e.ws, e.board, e.host).UntilNextLook()
 	}
 	if e.urgency != remote.Routine {
@@ -163,11 +188,11 @@ func (e *errand) spacing() time.Duration {
 func (e *errand) round(ctx context.Context, own offer.Offer) (tip gitobj.Hash, err error) {
 	e.carrier.Lock()
 	defer e.carrier.Unlock()
-	s := newSession(e.ws, Request{Unattended: true})
+	s, stayed := newSession(e.ws, Request{Unattended: true}), e.carrier.stays.Swap(false)
 	if err := s.open(ctx, ""); err != nil {
 		return tip, err
 	}
-	if own.Terms != s.terms() {
+	if own.ID != "" && own.Terms != s.terms() {
 		return tip, e.board.Return(ctx, own, offer.Return{Cause: offer.Outdated})
 	}
 	if err := s.branch.Read(ctx); err != nil {
@@ -178,7 +203,7 @@ func (e *errand) round(ctx context.Context, own offer.Offer) (tip gitobj.Hash, e
 		return tip, err
 	}
 	if s.setup.Carry {
-		tip, err = e.carryWithOthers(ctx, &s, e.newCarrier(&s, own), last)
+		tip, err = e.carryWithOthers(ctx, &s, e.newCarrier(&s, own), last, stayed)
 	} else {
 		if len(s.setup.Check) == 0 {
 			endTurn, _ := s.link.Remote.TakeTurn(ctx)

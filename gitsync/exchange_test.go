@@ -37,6 +37,10 @@ func offerRefs(remote *testrepo.Repo) []string {
 // carryUntil stops a carrier at a point, as if it had died there.
 func (c *clone) carryUntil(point state.Checkpoint, before func(state.Checkpoint)) {
 	c.t.Helper()
+	require.True(c.t, c.carryAtMostUntil(point, before), "no carrier reached %q", point)
+}
+
+func (c *clone) carryAtMostUntil(point state.Checkpoint, before func(state.Checkpoint)) (reached bool) {
 	ctx, stop := context.WithCancel(c.t.Context())
 	defer stop()
 	c.w.reached = func(at state.Checkpoint) {
@@ -44,9 +48,18 @@ func (c *clone) carryUntil(point state.Checkpoint, before func(state.Checkpoint)
 			stop()
 		}
 	}
-	_ = c.w.carry(ctx, remote.Explicit, nil)
+	_ = c.w.carry(ctx, caller{urgency: remote.Explicit})
 	c.w.reached = nil
-	require.Error(c.t, ctx.Err(), "no carrier reached %q", point)
+	return ctx.Err() != nil
+}
+
+// step has a carrier wait a little, or look and act once.
+func (c *clone) step() {
+	c.t.Helper()
+	errand, err := c.w.newErrand(c.t.Context(), caller{urgency: remote.Explicit})
+	require.NoError(c.t, err)
+	_, err = errand.step(c.t.Context())
+	require.NoError(c.t, err)
 }
 
 // post leaves an offer on the remote, since a peer's push comes before c's own.
@@ -105,10 +118,7 @@ func TestACloneThatPostsWithoutLookingDoesNotCarryAheadOfItsRank(t *testing.T) {
 	require.True(t, b.sync().Pushed)
 	a.post(peer, "a", "a\n")
 	b.offer("second", "b\n")
-	errand, err := b.w.newErrand(t.Context(), remote.Explicit, nil)
-	require.NoError(t, err)
-	_, err = errand.step(t.Context())
-	require.NoError(t, err)
+	b.step()
 	require.Len(t, offerRefs(origin), 2)
 }
 
@@ -185,7 +195,7 @@ func TestACarrierTrustsNothingInAnOffer(t *testing.T) {
 		peer.Write("record.json", record)
 		peer.Git("add", "record.json")
 		top := peer.Git("commit-tree", "-p", ready, "-m", "Offer", peer.Git("write-tree"))
-		peer.Git("push", "-q", "origin", fmt.Sprintf("%s:%s/0000000000001.%s.%[3]s", top, dir, id))
+		peer.Git("push", "-q", "origin", fmt.Sprintf("%s:%s/%d.%s.%[4]s", top, dir, time.Now().Add(-time.Hour).UnixMilli(), id))
 		peer.Git("reset", "-q", "--hard", base)
 	}
 	naming := func(ready string) string {

@@ -138,7 +138,7 @@ func (f *finisher) try(ctx context.Context, s *session, round int) error {
 		f.published = true
 	case err != nil:
 	case result.Offered > 0:
-		return f.carry(ctx, remote.Explicit, nil)
+		return f.carry(ctx, caller{urgency: remote.Explicit})
 	case len(result.Conflicts) > 0:
 		return clashError(result.Conflicts)
 	case plan.To == plan.Onto:

@@ -388,7 +388,7 @@ func TestATaskWaitsForItsClonesTurnToCarry(t *testing.T) {
 	peer.set(settings)
 	peer.offer("p", "p\n")
 	carried := make(chan error, 1)
-	go func() { carried <- peer.w.Carry(t.Context()) }()
+	go func() { carried <- peer.tryCarry() }()
 	require.Eventually(t, func() bool { _, err := os.Stat(gate + ".waits"); return err == nil }, time.Minute, 10*time.Millisecond)
 
 	a.Write("work", "w\n")

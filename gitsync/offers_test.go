@@ -65,7 +65,12 @@ func (c *clone) offer(path, content string) {
 
 func (c *clone) carry() {
 	c.t.Helper()
-	require.NoError(c.t, c.w.Carry(c.t.Context()))
+	require.NoError(c.t, c.tryCarry())
+}
+
+func (c *clone) tryCarry() error {
+	_, err := c.w.Carry(c.t.Context(), nil)
+	return err
 }
 
 func TestOnePushLandsEverySiblingsWork(t *testing.T) {
@@ -306,7 +311,7 @@ func TestALoneWorkspaceSavesAndPullsDuringItsCheck(t *testing.T) {
 	a.checkWith(fmt.Sprintf("until test -e %s; do sleep 0.02; done", gate), "")
 	a.offer("first", "1\n")
 	carried := make(chan error)
-	go func() { carried <- a.w.Carry(t.Context()) }()
+	go func() { carried <- a.tryCarry() }()
 	require.Eventually(t, func() bool { return a.status().Checking == 1 }, time.Minute, 10*time.Millisecond)
 
 	peer.publish("pulled", "p\n")

@@ -75,7 +75,7 @@ func withdrawPosted(ctx context.Context, ws *workspace.Workspace, board *offer.B
 }
 
 // carryWithOthers runs a round on the offers of the remote too, unless another clone is to. Where the remote cannot serve, it runs the usual one.
-func (e *errand) carryWithOthers(ctx context.Context, s *session, carrier *carry.Carrier, last gitobj.Hash) (gitobj.Hash, error) {
+func (e *errand) carryWithOthers(ctx context.Context, s *session, carrier *carry.Carrier, last gitobj.Hash, stayed bool) (_ gitobj.Hash, err error) {
 	repo := e.ws.Repo
 	store := &exchange.Store{Client: exchangeOf(e.ws, e.board, e.host), Link: s.link, Setup: s.setup, Workspace: e.ws.ID, Terms: s.terms(), Reached: e.reach,
 		Guards: guard.Judge{Objects: repo.Objects, Settings: s.setup.Settings, Indexes: s.setup.Indexes, Refusals: s.refusals}}
@@ -85,10 +85,19 @@ func (e *errand) carryWithOthers(ctx context.Context, s *session, carrier *carry
 		}
 		return carrier.Round(ctx, last)
 	}
-	defer store.End()
+	store.Stays, store.MayStay = stayed, (stayed || e.urgency == remote.Routine) && e.mayStay()
+	defer func() {
+		store.End(ctx)
+		e.carrier.stays.Store(store.Stays && err == nil)
+	}()
 	if carries, err := store.Begin(ctx, offer.NewTip(repo.Objects, repo.History, last)); err != nil || !carries {
 		return cmp.Or(store.FetchedTip(), last), err
 	}
 	carrier.Store = store
 	return carrier.Round(ctx, last)
+}
+
+// mayStay is false where the clone's pushes are to be few. With a check, the turn is taken for each round.
+func (e *errand) mayStay() bool {
+	return len(e.setup.Check) == 0 && e.setup.PushInterval == 0 && !e.host.Public() && e.host.LearnedSpacing() == 0 && notPaused(e.ws) == nil
 }

@@ -57,7 +57,7 @@ func (s *simulation) carryOffers(c *clone) {
 			s.leaveOffer(s.clones[s.random.IntN(len(s.clones))])
 		}
 	}
-	err := c.w.Carry(s.t.Context())
+	err := c.tryCarry()
 	c.w.reached = nil
 	s.tell(c, "carry: %v", err)
 	s.allowOutage(err)

@@ -96,7 +96,7 @@ func (w *Workspace) SyncBy(ctx context.Context, request Request, pass func(conte
 	result, err := pass(ctx, request)
 	for waits := result.Offered > 0; waits && err == nil; {
 		before := result.offering
-		if err = w.carry(ctx, remote.Explicit, request.Progress); ctx.Err() != nil {
+		if err = w.carry(ctx, caller{urgency: remote.Explicit, progress: request.Progress}); ctx.Err() != nil {
 			break
 		}
 		request.sequel = sequel{request.sequel.count + 1, err, before.only}

@@ -9,7 +9,7 @@ import (
 
 const pullRestPerWorkTree, longestPullRest = 100 * time.Millisecond, 3 * time.Second
 
-const pollWhileOffered = 10 * time.Second
+const pollWhileOffered, gatherWhilePosted = 10 * time.Second, 2 * time.Second
 
 // Pace is how often a daemon may and must act.
 type Pace struct {
@@ -20,6 +20,7 @@ type Pace struct {
 	Push    time.Duration // between pushes
 	Pull    time.Duration // after a pass that committed or pulled, before one that only has news of the remote
 	Echo    time.Duration // after such a pass, before one that only looks again at what it wrote
+	Gather  time.Duration // how long a save, or news of the remote, waits for a pass that is coming anyway
 	Scan    time.Duration // between scans of the whole tree
 	Backoff time.Duration // the longest wait after a failure
 }
@@ -37,6 +38,7 @@ type Setting struct {
 	Linked        int // the clone's linked work trees
 	// Carry and Offered together mean that the carrier's job watches the remote, and tells when the offer has ended.
 	Carry, Offered bool
+	Posted         bool // the offer waits for another clone, and no save can join it
 }
 
 // Pace returns the pace that suits s.
@@ -63,6 +65,9 @@ func (s Setting) Pace() Pace {
 	pace.Echo = pace.Pull
 	if s.Carry && s.Offered { // A pass is due when the offer ends.
 		pace.Echo = longestPullRest
+	}
+	if s.Posted {
+		pace.Gather = gatherWhilePosted
 	}
 	pace.Scan = time.Second
 	if s.TreeWatched { // The scan only catches writes that raise no event, such as those through mmap.

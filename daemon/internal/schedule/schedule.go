@@ -76,6 +76,7 @@ type Scheduler struct {
 	active          time.Time // when a pass last committed or pulled
 
 	fetched, pushed time.Time
+	heard           time.Time // when news of the remote last made a fetch owed
 	fetchOwed       bool
 	pushOwed        bool
 	pollEvery       time.Duration
@@ -153,8 +154,10 @@ func (s *Scheduler) GitRan(now time.Time) {
 }
 
 // RemoteMoved notes that the remote has news. It ends no backoff, since a failing push can cause it.
-func (s *Scheduler) RemoteMoved() {
-	s.fetchOwed = true
+func (s *Scheduler) RemoteMoved(now time.Time) {
+	if !s.fetchOwed {
+		s.fetchOwed, s.heard = true, now
+	}
 	s.stalled.until = time.Time{}
 }
 
@@ -170,7 +173,7 @@ func (s *Scheduler) Next() time.Time {
 	switch {
 	case !s.firstChange.IsZero():
 		// Every pass takes a snapshot, so all other reasons wait with this one for the files to settle.
-		due = earlier(s.lastChange.Add(s.pace.Quiet), s.firstChange.Add(s.pace.MaxWait))
+		due = earlier(s.lastChange.Add(max(s.pace.Quiet, s.pace.Gather)), s.firstChange.Add(s.pace.MaxWait))
 	case s.stalled.failures > 0:
 		due = s.stalled.until
 	default:
@@ -311,7 +314,7 @@ func (s *Scheduler) pollInterval() time.Duration {
 
 func (s *Scheduler) fetchDue() time.Time {
 	if s.fetchOwed {
-		return s.offline.until
+		return later(s.offline.until, s.heard.Add(s.pace.Gather))
 	}
 	due := s.fetched.Add(s.pollInterval())
 	if s.contention.level > 0 { // The push that is coming will fetch too.

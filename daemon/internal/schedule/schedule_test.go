@@ -43,7 +43,15 @@ func gitRan(times ...int) step {
 	}
 }
 
-func moved(_ *testing.T, s *Scheduler) { s.RemoteMoved() }
+func movedAt(ms int) step {
+	return func(_ *testing.T, s *Scheduler) { s.RemoteMoved(at(ms)) }
+}
+
+func paced(setting Setting) step {
+	return func(_ *testing.T, s *Scheduler) { s.SetPace(setting.Pace()) }
+}
+
+func moved(t *testing.T, s *Scheduler) { movedAt(0)(t, s) }
 func woken(_ *testing.T, s *Scheduler) { s.Wake() }
 
 func due(ms int) step {
@@ -87,6 +95,10 @@ func TestScenarios(t *testing.T) {
 	polled, slow := local, network
 	polled.TreeWatched = false
 	slow.Poll = time.Minute
+	ended := slow
+	ended.MaxWait = time.Minute
+	posted := ended
+	posted.Posted = true
 	for name, scenario := range map[string]struct {
 		setting Setting
 		steps   []step
@@ -121,7 +133,9 @@ func TestScenarios(t *testing.T) {
 		"the last save does not wait for a crowd": {network, []step{
 			changed(0), pass(25, push, lost), changed(1000), pass(1025, commitOnly, saved), pass(3025, both, sent),
 		}},
-		"a local remote is never spaced": {local, []step{changed(0), pass(25, push, lost), changed(100), pass(125, push, sent)}},
+		"a save waits a little for a posted offer to end": {posted, []step{changed(100), due(2100), paced(ended), due(125)}},
+		"so does news of the remote":                      {posted, []step{movedAt(100), movedAt(900), due(2100), paced(ended), due(100)}},
+		"a local remote is never spaced":                  {local, []step{changed(0), pass(25, push, lost), changed(100), pass(125, push, sent)}},
 		"long passes earn a rest, though never past max_wait": {local, []step{
 			lasting(0, 150), moved, overdue(150, both, idle), lasting(150, 230), moved, due(120), changed(230), due(255),
 			lasting(255, 400), moved, due(500), changed(350), due(450),

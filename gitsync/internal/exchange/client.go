@@ -46,13 +46,31 @@ func (c Client) placeAt(prefix string) *place {
 	return &place{host: c.Host, objects: c.Objects, prefix: prefix, postings: map[string]posting{}, receipts: receipts{c.Objects, c.recollect().Receipts}}
 }
 
-func (c Client) look(ctx context.Context, p *place) error {
+// purpose is what a look is for.
+type purpose int
+
+const (
+	toAct  purpose = iota
+	toWait         // for this clone's posted offers
+	toStay         // as the carrier, whose pause no crowd makes longer
+)
+
+func (c Client) look(ctx context.Context, p *place, why purpose) error {
 	began := time.Now()
-	if err := p.look(ctx); err != nil {
+	if err := p.list(ctx); err != nil {
 		return err
 	}
+	pause := c.pauseAfter(time.Since(began), len(p.postings))
+	if why == toStay {
+		pause = 2 * c.pauseAfter(0, 0) // That leaves gaps for those who push alone.
+	}
+	if why != toWait || !p.stillWaits() {
+		if err := p.readReceipts(ctx); err != nil {
+			return err
+		}
+	}
 	c.remember(func(known *memory) {
-		known.Pause = c.pauseAfter(time.Since(began), len(p.postings))
+		known.Pause = pause
 		known.Looked, known.Receipts = time.Now(), p.receipts.tip
 		if listed := p.listed[p.receiptsRef()]; known.Listed != listed {
 			known.Listed, known.Moved = listed, known.Looked
@@ -119,7 +137,7 @@ func (c Client) find(ctx context.Context, id string) (posting, *place, error) {
 	if p.receipts.find(posted) != nil { // A receipt is final.
 		return posted, p, nil
 	}
-	if err := c.look(ctx, p); err != nil {
+	if err := c.look(ctx, p, toAct); err != nil {
 		return posted, nil, err
 	}
 	return posted, p, nil

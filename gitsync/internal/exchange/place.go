@@ -5,7 +5,7 @@
 //
 //	offers/<time>.<workspace>.<id>  a commit on top of the offered ones, whose tree describes the offer
 //	receipts                        what became of each workspace's latest offers
-//	turn                            who is checking a batch, and until when
+//	turn                            who is checking a batch, or stays on to carry
 //
 // Whoever lands, returns or withdraws an offer adds its receipt by compare-and-swap, in the same push, and only if it has none.
 // So each offer ends once. A missing ref proves nothing: its push may be late, or somebody may have pruned it.
@@ -42,8 +42,6 @@ type place struct {
 	// along is fetched with new receipts once the ref of an awaited offer is gone, which mostly means that it has landed.
 	along   remote.Query
 	awaited []string
-	// waitsOnly spares a look the others' receipts, as long as the refs of all awaited offers are there.
-	waitsOnly bool
 
 	listed   map[string]gitobj.Hash
 	fetched  map[string]gitobj.Hash // with the last receipts
@@ -81,6 +79,13 @@ func (p *place) turnRef() string { return p.prefix + "turn" }
 
 // look lists the place, and downloads the receipts if they have changed.
 func (p *place) look(ctx context.Context) error {
+	if err := p.list(ctx); err != nil {
+		return err
+	}
+	return p.readReceipts(ctx)
+}
+
+func (p *place) list(ctx context.Context) error {
 	refs, err := p.host.List(ctx, p.prefix, p.along.Refs...)
 	if err != nil {
 		return err
@@ -92,13 +97,24 @@ func (p *place) look(ctx context.Context) error {
 			p.postings[found.id] = found
 		}
 	}
-	tip, someEnded := refs[p.receiptsRef()], slices.ContainsFunc(p.awaited, func(ref string) bool { return refs[ref].IsZero() })
-	if p.waitsOnly && len(p.awaited) > 0 && !someEnded && p.objects.Has(p.receipts.tip) {
-		return nil
-	}
+	return nil
+}
+
+func (p *place) someEnded() bool {
+	return slices.ContainsFunc(p.awaited, func(ref string) bool { return p.listed[ref].IsZero() })
+}
+
+// stillWaits reports whether the refs of all awaited offers are there, so that the others' receipts are of no use yet.
+func (p *place) stillWaits() bool {
+	return len(p.awaited) > 0 && !p.someEnded() && p.objects.Has(p.receipts.tip)
+}
+
+// readReceipts follows list.
+func (p *place) readReceipts(ctx context.Context) (err error) {
+	tip := p.listed[p.receiptsRef()]
 	if !tip.IsZero() && (tip != p.receipts.tip || !p.objects.Has(tip)) {
-		query := remote.Query{Refs: []string{p.receiptsRef()}, Haves: []gitobj.Hash{p.receipts.tip}, Listed: refs}
-		if someEnded {
+		query := remote.Query{Refs: []string{p.receiptsRef()}, Haves: []gitobj.Hash{p.receipts.tip}, Listed: p.listed}
+		if p.someEnded() {
 			query.Refs, query.Haves = append(query.Refs, p.along.Refs...), append(query.Haves, p.along.Haves...)
 		}
 		if p.fetched, err = p.host.Fetch(ctx, query); err != nil {
@@ -115,13 +131,17 @@ func (p *place) fetch(ctx context.Context, ref string, have gitobj.Hash) (gitobj
 	return tips[ref], err
 }
 
+func (p *place) oldestFirst() []posting {
+	return slices.SortedFunc(maps.Values(p.postings), func(a, b posting) int { return strings.Compare(a.ref, b.ref) })
+}
+
 // open returns the postings that have not ended, oldest first, and apart from them those that have.
 func (p *place) open() (open, ended []posting) {
-	for _, one := range slices.SortedFunc(maps.Values(p.postings), func(a, b posting) int { return strings.Compare(a.ref, b.ref) }) {
-		if p.receipts.find(one) == nil {
-			open = append(open, one)
-		} else {
+	for _, one := range p.oldestFirst() {
+		if p.receipts.find(one) != nil {
 			ended = append(ended, one)
+		} else {
+			open = append(open, one)
 		}
 	}
 	return open, ended

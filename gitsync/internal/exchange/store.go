@@ -42,12 +42,14 @@ type Store struct {
 	Terms     string
 	Guards    guard.Judge
 	Reached   func(state.Checkpoint)
+	// MayStay lets the caller stay on as the carrier. Stays says that it does, before Begin and again after End.
+	MayStay, Stays bool
 
 	place   *place
 	own     map[string]bool    // this clone's offers, by ID
 	posted  map[string]posting // those of all offers at hand that the remote has, or may have
 	endTurn func()
-	raced   bool // a batch of this round has not landed
+	raced   bool // a batch of this round has not landed, or another has taken the turn
 }
 
 // Serves reports whether offers go through the remote. A team that keeps its ledgers elsewhere, or among the branches, has no custom refs.
@@ -60,14 +62,16 @@ func (s *Store) Serves() bool {
 func (s *Store) Begin(ctx context.Context, tip *offer.Tip) (carries bool, err error) {
 	s.place = s.placeAt(s.Setup.LedgerPrefix + "carry/" + text.Digest(s.Link.Ref+" "+s.Terms, 8) + "/")
 	s.place.along, s.place.awaited = s.Link.Query(remote.Query{Haves: []gitobj.Hash{tip.Hash}}), s.Board.Posted()
+	if s.Stays && s.MayStay {
+		return true, nil
+	}
 	// The look is skipped only where a new offer would be posted whatever it showed.
-	if len(s.Setup.Check) > 0 || len(s.place.awaited) > 0 || s.isQuiet() {
-		s.place.waitsOnly = true
-		if err := s.look(ctx, s.place); err != nil {
+	if s.Stays || len(s.Setup.Check) > 0 || len(s.place.awaited) > 0 || s.isQuiet() {
+		if err := s.look(ctx, s.place, toWait); err != nil {
 			return false, err
 		}
-		s.place.waitsOnly = false
 	}
+	s.leave(ctx)
 	own, err := s.review(ctx, tip)
 	if err != nil || len(own) == 0 {
 		return false, err
@@ -84,10 +88,13 @@ func (s *Store) Begin(ctx context.Context, tip *offer.Tip) (carries bool, err er
 // FetchedTip returns the shared tip that came with new receipts, or the zero Hash.
 func (s *Store) FetchedTip() gitobj.Hash { return s.place.fetched[s.Link.Ref] }
 
-// End gives up the turn.
-func (s *Store) End() {
+// End gives up the turn, unless the carrier stays on.
+func (s *Store) End(ctx context.Context) {
 	if s.endTurn != nil {
 		s.endTurn()
+	}
+	if s.Stays && s.isIdle() {
+		s.leave(ctx)
 	}
 }
 
@@ -101,7 +108,11 @@ func (s *Store) heed(err error) error {
 }
 
 func (s *Store) lookAndReview(ctx context.Context, tip *offer.Tip) ([]offer.Offer, error) {
-	if err := s.look(ctx, s.place); err != nil {
+	why := toAct
+	if s.Stays {
+		why = toStay
+	}
+	if err := s.look(ctx, s.place, why); err != nil {
 		return nil, err
 	}
 	return s.review(ctx, tip)
@@ -159,10 +170,12 @@ func (s *Store) isQuiet() bool {
 	return !s.raced && (s.place.receipts.tip.IsZero() || time.Since(s.recollect().Moved).Abs() > quietAfter)
 }
 
-// rank counts the offers of other clones that were posted before this clone's first.
+// rank counts who comes before this clone: a carrier that stays on, and the others' offers that were posted before its first.
 func (s *Store) rank() (ahead int) {
-	open, _ := s.place.open()
-	for _, one := range open {
+	if !s.place.turn.IsZero() && !s.isQuiet() {
+		ahead++
+	}
+	for _, one := range s.place.oldestFirst() {
 		if s.own[one.id] {
 			break
 		}
@@ -242,7 +255,10 @@ func (s *Store) Waiting(ctx context.Context, tip *offer.Tip) ([]offer.Offer, err
 	if err != nil {
 		return nil, err
 	}
-	if s.raced && s.endTurn == nil {
+	if s.Stays && !s.place.isTurnOf(s.Workspace) {
+		s.Stays, s.raced = false, true
+	}
+	if s.raced && s.endTurn == nil && !s.Stays {
 		if carries, err := s.goByRank(ctx, tip, own); err != nil || !carries {
 			return nil, err
 		}
@@ -323,8 +339,10 @@ func (s *Store) Seal(ctx context.Context, batch offer.Batch) ([]remote.Update, e
 			own.Offers = append(own.Offers, carried)
 		}
 	}
-	if err := s.Board.Record(ctx, own); err != nil {
-		return nil, err
+	if len(own.Offers) > 0 {
+		if err := s.Board.Record(ctx, own); err != nil {
+			return nil, err
+		}
 	}
 	for _, carried := range batch.Offers {
 		posted, isPosted := s.posted[carried.ID]
@@ -338,7 +356,12 @@ func (s *Store) Seal(ctx context.Context, batch offer.Batch) ([]remote.Update, e
 	if len(endings) == 0 {
 		return nil, nil
 	}
-	return s.place.end(endings...)
+	updates, err := s.place.end(endings...)
+	if err != nil {
+		return nil, err
+	}
+	turn, err := s.turnWith(len(endings))
+	return append(updates, turn...), err
 }
 
 // Void notes that the batch has not landed.

@@ -16,7 +16,7 @@ const (
 	endPatience = 5 * time.Second
 )
 
-// turn is the lease on checking a batch. It only saves runs of the check, so clocks that differ do no harm.
+// turn is the lease on carrying. It only saves races and runs of the check, so clocks that differ do no harm.
 type turn struct {
 	Holder string    `json:"holder"` // a workspace's ID
 	Until  time.Time `json:"until"`
@@ -54,10 +54,29 @@ func (p *place) takeTurn(ctx context.Context, workspace string) (end func(), err
 	return func() {
 		stop()
 		<-stopped
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endPatience)
-		defer cancel()
-		_ = p.host.Push(ctx, []remote.Update{removal(p.turnRef(), tip)}, nil)
+		p.endTurn(ctx, tip)
 	}, nil
+}
+
+func (p *place) endTurn(ctx context.Context, tip gitobj.Hash) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endPatience)
+	defer cancel()
+	_ = p.host.Push(ctx, []remote.Update{removal(p.turnRef(), tip)}, nil)
+}
+
+// turnFor moves the turn on from tip, to a workspace.
+func (p *place) turnFor(workspace string, tip gitobj.Hash) (remote.Update, error) {
+	next, err := writeSingle(p.objects, "Turn", turn{workspace, time.Now().Add(turnLasts).UTC()})
+	return remote.Update{Ref: p.turnRef(), Old: tip, New: next, Rewind: true, OnlyRecords: true}, err
+}
+
+// isTurnOf needs no download, since a workspace has the commit that it wrote.
+func (p *place) isTurnOf(workspace string) bool {
+	if !p.objects.Has(p.turn) {
+		return false
+	}
+	current, _ := readRecord[turn](p.objects, p.turn, recordName)
+	return current.Holder == workspace
 }
 
 // extend moves the turn on from tip, and returns the zero Hash if it is another's.
@@ -65,9 +84,9 @@ func (p *place) extend(ctx context.Context, workspace string, tip gitobj.Hash) (
 	if current, _ := readRecord[turn](p.objects, tip, recordName); current.keepsOut(workspace) {
 		return gitobj.Hash{}, nil
 	}
-	next, err := writeSingle(p.objects, "Turn", turn{workspace, time.Now().Add(turnLasts).UTC()})
+	update, err := p.turnFor(workspace, tip)
 	if err == nil {
-		err = p.host.Push(ctx, []remote.Update{{Ref: p.turnRef(), Old: tip, New: next, Rewind: true, OnlyRecords: true}}, nil)
+		err = p.host.Push(ctx, []remote.Update{update}, nil)
 	}
 	switch {
 	case errors.Is(err, remote.ErrLostRace):
@@ -75,5 +94,5 @@ func (p *place) extend(ctx context.Context, workspace string, tip gitobj.Hash) (
 	case err != nil:
 		return gitobj.Hash{}, err
 	}
-	return next, nil
+	return update.New, nil
 }
