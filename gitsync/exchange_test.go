@@ -151,6 +151,23 @@ func TestAPostedOfferIsWithdrawnBeforeItsOwnerActsOtherwise(t *testing.T) {
 	}
 }
 
+func TestARefThatComesBackAfterItsReceiptIsGoneLandsNothing(t *testing.T) {
+	remote, a, b, peer := carriers(t, files{"n": "n\n"})
+	a.post(peer, "unwanted", "u\n")
+	ref := offerRefs(remote)[0]
+	posted := remote.Git("rev-parse", ref)
+	a.Git("reset", "-q", "--hard", "HEAD^")
+	for n := range 4 {
+		a.postNext(fmt.Sprint("later", n))
+		a.sync()
+	}
+	remote.Git("update-ref", ref, posted) // as a mirror would
+	remote.Git("update-ref", filepath.Dir(ref)+"/1000000000000.long-gone.id", posted)
+	require.True(t, b.publish("b", "b\n").Pushed)
+	require.NotContains(t, remote.Tracked(), "unwanted")
+	require.Empty(t, offerRefs(remote))
+}
+
 func TestAWithdrawalBeatsABatchThatIsAboutToBePushed(t *testing.T) {
 	remote, a, b, peer := carriers(t, files{"n": "n\n"})
 	a.post(peer, "unwanted", "u\n")

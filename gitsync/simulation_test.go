@@ -74,6 +74,7 @@ type simulation struct {
 	// withdrawn are the stashed lines that may leave the branch once. They must be back in the end, unless the stash is dropped.
 	withdrawn map[string]bool
 	reads     map[*clone]oldRead
+	postings  [][2]string // the refs that offers have had on the remote, with their tips
 }
 
 func newSimulation(t *testing.T, seed int) *simulation {

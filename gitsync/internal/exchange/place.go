@@ -138,7 +138,7 @@ func (p *place) oldestFirst() []posting {
 // open returns the postings that have not ended, oldest first, and apart from them those that have.
 func (p *place) open() (open, ended []posting) {
 	for _, one := range p.oldestFirst() {
-		if p.receipts.find(one) != nil {
+		if p.receipts.isOver(one) {
 			ended = append(ended, one)
 		} else {
 			open = append(open, one)

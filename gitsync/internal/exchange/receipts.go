@@ -34,6 +34,7 @@ const (
 // receipt is how an offer ended: landed, or else returned.
 type receipt struct {
 	ID       string         `json:"id"`
+	Posted   time.Time      `json:"posted"` // by its owner's clock
 	At       time.Time      `json:"at"`
 	Landed   *offer.Carried `json:"landed,omitempty"`
 	Returned offer.Return   `json:"returned,omitzero"`
@@ -59,6 +60,14 @@ func (r receipts) find(of posting) *receipt {
 	return nil
 }
 
+// isOver reports whether an offer has ended, even if its receipt has made way since. A workspace posts the next only after that.
+// A clock that was set back makes a live offer seem over: its ref is removed, and its owner offers the work anew.
+func (r receipts) isOver(of posting) bool {
+	list := r.of(of.workspace)
+	return time.Since(of.at) > receiptsLast || len(list) > 0 && list[len(list)-1].Posted.After(of.at) ||
+		slices.ContainsFunc(list, func(one receipt) bool { return one.ID == of.id })
+}
+
 // ending is a posting and its receipt.
 type ending struct {
 	posting
@@ -74,7 +83,7 @@ func (p *place) end(endings ...ending) ([]remote.Update, error) {
 		if lists[e.workspace] == nil {
 			lists[e.workspace] = p.receipts.of(e.workspace)
 		}
-		e.receipt.ID, e.receipt.At = e.id, time.Now().UTC()
+		e.receipt.ID, e.receipt.Posted, e.receipt.At = e.id, e.at.UTC(), time.Now().UTC()
 		lists[e.workspace] = append(lists[e.workspace], e.receipt)
 		if listed, found := p.postings[e.id]; found {
 			updates = append(updates, removal(listed.ref, listed.tip))
