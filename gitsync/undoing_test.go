@@ -287,6 +287,19 @@ func TestAPoppedEditThatIsReworkedUndoesNothing(t *testing.T) {
 	require.Equal(t, numbered(lines{1: "theirs"}), remote.Show("m.go"))
 }
 
+func TestAPoppedSideWhoseClashingLineIsReworkedUndoesNothing(t *testing.T) {
+	remote, a, b := pair(t, files{"m.go": numbered(nil)})
+	b.Write("m.go", numbered(lines{1: "mine", 2: "also mine"}))
+	a.publish("m.go", numbered(lines{2: "theirs"}))
+	require.Len(t, b.sync().Conflicts, 1)
+	b.Git("stash", "-q")
+	b.sync()
+	b.Git("stash", "pop", "-q")
+	b.Write("m.go", numbered(lines{1: "mine", 2: "reworked"}))
+	require.Len(t, b.sync().Conflicts, 1)
+	require.Equal(t, numbered(lines{2: "theirs"}), remote.Show("m.go"))
+}
+
 func TestAStashUndoesNoResolutionFromElsewhere(t *testing.T) {
 	remote, a, b := pair(t, files{"m.go": numbered(nil)})
 	entry := clash(a, b)

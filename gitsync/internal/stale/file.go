@@ -34,6 +34,7 @@ type standard int
 const (
 	wholly standard = iota
 	mostly          // enough where a hook shows that the writer never read it
+	partly          // keeping nothing of it, and restoring a line: enough for an edit that was only put away
 )
 
 // undone lists the ways in which the save takes back the newest updates of run, the one that reaches furthest first.
@@ -52,7 +53,8 @@ func (f *file) undone(run []state.Update, by standard) []undoing {
 func (f *file) bringsBack(update state.Update) bool {
 	theirs := update
 	theirs.Replaced = update.Base
-	return len(f.undone([]state.Update{update}, wholly)) > 0 || len(f.undone([]state.Update{theirs}, wholly)) > 0
+	undoes := func(u state.Update, by standard) bool { return len(f.undone([]state.Update{u}, by)) > 0 }
+	return undoes(update, wholly) || undoes(theirs, wholly) || undoes(update, partly)
 }
 
 // search goes back from the newest update until the save shows that its writer had seen one.
@@ -77,7 +79,8 @@ func (f *file) search(r *reader, run []state.Update, by standard) (found []undoi
 		// Only the very bytes tell of an update that moved lines, or changed white space.
 		exact := update.Replaced.Hash == f.To.Hash && t.spent == 0 && (len(arrived) > 0 || f.before == run[len(run)-1].Written)
 		switch lead := t.undone - t.kept; {
-		case exact, by == wholly && t.isWhole(!run[len(run)-1].Written.Exists()), by == mostly && lead > best:
+		case exact, by == wholly && t.isWhole(!run[len(run)-1].Written.Exists()), by == mostly && lead > best,
+			by == partly && t.restoredRare > 0 && t.kept == 0:
 			best = lead
 			found = append(found, undoing{count: len(run) - i, digest: arrived.digest(), edited: !exact && len(t.own) > 0,
 				corrects: by == wholly && c.corrects(arrived, t.own)})
