@@ -36,6 +36,20 @@ func TestManualModePublishesOnlyCommits(t *testing.T) {
 	converge(t, remote, a, b)
 }
 
+func TestTheCommitThatClosesAnUncommittedClashNamesWhoMadeIt(t *testing.T) {
+	_, a, b := pair(t, files{"m.go": numbered(nil)})
+	b.set(`commit = "manual"`)
+	b.Write("m.go", numbered(lines{1: "from b"}))
+	a.publish("m.go", numbered(lines{1: "from a"}))
+	open := b.sync().Conflicts
+	require.Len(t, open, 1)
+
+	b.Write("m.go", numbered(lines{9: "from b"}))
+	require.Empty(t, b.syncWith(Request{Message: "Move it", Agent: "writer"}).Conflicts)
+
+	require.ErrorContains(t, b.decide(Resolution{ID: open[0].ID, Side: "mine"}), "by writer (committed)")
+}
+
 func TestACommitThatNeedsNoRebaseKeepsItsName(t *testing.T) {
 	remote, a, _ := pair(t, files{"a": "a\n"})
 	a.Write("a", "2\n")

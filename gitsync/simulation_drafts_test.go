@@ -160,7 +160,9 @@ func (w *draftWorld) settle(c *clone) {
 		if task, _ := c.w.ws.Task(); task != nil && !completionOf(task).Stands(c.ledgerNow()) {
 			continue // Work under a lost lease is held.
 		}
-		require.NoError(w.t, err)
+		if !failure.Is(err, failure.NotFound) { // The pass that settled one entry may have closed another.
+			require.NoError(w.t, err)
+		}
 	}
 }
 

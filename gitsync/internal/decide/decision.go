@@ -105,10 +105,9 @@ func (e Edit) Versions(file queue.File) (result, mine, theirs gitobj.Version, er
 	return result, version(e.Mine, file.Mine.Mode), version(e.Theirs, file.Theirs.Mode), nil
 }
 
-// AlreadyResolved says who came first.
+// AlreadyResolved refuses to decide a closed entry.
 func AlreadyResolved(entry queue.Entry) error {
-	return failure.New(failure.NotFound, "conflict %s was already resolved by %s (%s)", entry.ID, text.Line(entry.ResolvedBy), text.Line(entry.Resolution)).
-		WithHint("to decide it again, run: syncline conflicts undo %s", entry.ID)
+	return queue.AlreadyResolved(entry.ID, entry.ResolvedBy, entry.Resolution)
 }
 
 // NotResolved refuses to undo an open entry.

@@ -254,7 +254,8 @@ func (q *entries) closeUncommitted(changes []gitobj.Change) {
 	uncommitted := q.plan.Waiting(queue.Uncommitted)
 	for _, change := range changes {
 		if place, ok := uncommitted[change.Path]; ok {
-			q.plan.Queue[place].ResolvedAt, q.plan.Queue[place].Resolution = q.Roster.Now.UTC(), decide.ByCommit
+			entry := &q.plan.Queue[place]
+			entry.ResolvedAt, entry.Resolution, entry.ResolvedBy = q.Roster.Now.UTC(), decide.ByCommit, q.Roster.Agent
 		}
 	}
 }

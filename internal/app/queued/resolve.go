@@ -13,6 +13,7 @@ import (
 	"syncline/internal/base/failure"
 	"syncline/internal/base/text"
 	"syncline/internal/git/gittool"
+	"syncline/internal/ledger/queue"
 	"syncline/internal/merge/markers"
 	"syncline/internal/workspace/control"
 )
@@ -152,12 +153,7 @@ func requireOpen(entry app.Conflict) error {
 	if entry.ResolvedAt.IsZero() {
 		return nil
 	}
-	by := ""
-	if entry.ResolvedBy != "" {
-		by = " by " + text.Line(entry.ResolvedBy)
-	}
-	return failure.New(failure.NotFound, "conflict %s is resolved already%s (%s)", text.Line(entry.ID), by, text.Line(entry.Resolution)).
-		WithHint("to reopen it, run: syncline conflicts undo %s", text.Arg(entry.ID))
+	return queue.AlreadyResolved(entry.ID, entry.ResolvedBy, entry.Resolution)
 }
 
 func checkMarkers(edit gitsync.Edit) error {

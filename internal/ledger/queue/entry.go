@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"syncline/conflicts"
+	"syncline/internal/base/failure"
 	"syncline/internal/base/text"
 	"syncline/internal/git/gitobj"
 )
@@ -101,6 +102,15 @@ func NewID() string { return text.RandomHex(5) }
 
 // Open reports whether the entry still waits.
 func (e Entry) Open() bool { return e.ResolvedAt.IsZero() }
+
+// AlreadyResolved says who came first, if the entry names anyone.
+func AlreadyResolved(id, by, resolution string) error {
+	if by != "" {
+		by = " by " + text.Line(by)
+	}
+	return failure.New(failure.NotFound, "conflict %s was already resolved%s (%s)", text.Line(id), by, text.Line(resolution)).
+		WithHint("to reopen it, run: syncline conflicts undo %s", text.Arg(id))
+}
 
 // File returns the entry's record of path, or nil.
 func (e Entry) File(path string) *File {

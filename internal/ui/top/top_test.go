@@ -99,7 +99,7 @@ func TestAKeyActsOnlyOnWhatWasSeen(t *testing.T) {
 	require.Len(t, d.overview.Queue, 1)
 	require.Contains(t, d.prose(), "this conflict has left the queue")
 	d.keys("m")
-	require.Contains(t, d.prose(), "resolved already by writer (theirs); to reopen it, run: syncline conflicts undo")
+	require.Contains(t, d.prose(), "already resolved by writer (theirs); to reopen it, run: syncline conflicts undo")
 	require.Equal(t, "later\n", remote.Show("b.md"))
 }
 
