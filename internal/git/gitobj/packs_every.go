@@ -1,10 +1,12 @@
 package gitobj
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/hex"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -65,8 +67,23 @@ func (f everyPack) Open(path string) (billy.File, error) {
 	if !filepath.IsAbs(path) { // It also opens files again by their names.
 		path = filepath.Join(f.Root(), path)
 	}
-	return osfs.Default.Open(path)
+	file, err := osfs.Default.Open(path)
+	if err != nil || filepath.Ext(path) != ".idx" {
+		return file, err
+	}
+	return bufferedIndex{file, bufio.NewReader(file)}, nil
 }
+
+// bufferedIndex spares a thousand system calls: go-git reads an index from start to end, in pieces as small as four bytes.
+type bufferedIndex struct {
+	billy.File
+	buffered *bufio.Reader
+}
+
+func (i bufferedIndex) Read(p []byte) (int, error) { return i.buffered.Read(p) }
+
+// Stat lets go-git refuse a damaged count of objects before it makes room for them.
+func (i bufferedIndex) Stat() (fs.FileInfo, error) { return os.Stat(i.Name()) }
 
 // packChecksum reads the end of an index of version 2, the only one that go-git knows.
 func (f everyPack) packChecksum(index string, size int64) (string, bool) {

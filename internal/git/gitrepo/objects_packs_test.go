@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,5 +59,24 @@ func TestObjectsAreFoundWhereverGitFindsThem(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, "content", string(content))
 		})
+	}
+}
+
+// BenchmarkFindAfterAFetch times the first search among 30 packs, whose indexes are all read again after each fetch.
+func BenchmarkFindAfterAFetch(b *testing.B) {
+	r := testrepo.Init(b)
+	for pack := range 30 {
+		for file := range 200 {
+			r.Write(fmt.Sprint(file), fmt.Sprint(pack, file))
+		}
+		r.Commit("Change all")
+		r.Git("repack", "-dq")
+	}
+	repo, err := Open(b.Context(), r.Dir)
+	require.NoError(b, err)
+	head, _ := gitobj.ParseHash(r.Head())
+	for b.Loop() {
+		require.True(b, repo.Objects.Has(head))
+		require.NoError(b, repo.Objects.Close())
 	}
 }
