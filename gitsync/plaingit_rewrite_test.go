@@ -165,3 +165,36 @@ func TestAnAmendWithAStaleFileKeepsTheWorkThatItReplaces(t *testing.T) {
 	converge(t, remote, b, a)
 	require.Equal(t, "start\nfrom a\nsaved\nstale\n", remote.Show("log.md"))
 }
+
+func TestALaggingFileThatIsSavedAfterAResetUndoesNothing(t *testing.T) {
+	for _, commit := range []string{"auto", "manual"} {
+		for _, reset := range []string{"--soft HEAD~", "--mixed HEAD~", "--mixed origin/main", "--hard HEAD~", "--hard origin/main"} {
+			t.Run(commit+reset, func(t *testing.T) {
+				remote, a, b := pair(t, files{"m.go": numbered(nil)})
+				b.set(`commit = "` + commit + `"`)
+				b.Write("m.go", numbered(lines{1: "mine"}))
+				a.publish("m.go", numbered(lines{1: "theirs"}))
+				a.publish("m.go", numbered(lines{1: "theirs", 5: "five"}))
+				require.Len(t, b.sync().Conflicts, 1)
+				theirs := numbered(lines{1: "theirs", 3: "three", 5: "five"})
+				a.publish("m.go", theirs)
+
+				b.Git("fetch", "-q")
+				b.Git(strings.Fields("reset -q " + reset)...)
+				b.Append("m.go", "later\n")
+				b.set("")
+				b.sync()
+				b.Git("reset", "-q") // A soft reset may have left the file partly staged, which no pass takes.
+
+				if strings.HasPrefix(reset, "--hard") {
+					require.Empty(t, b.sync().Conflicts)
+					require.Equal(t, theirs+"later\n", remote.Show("m.go"))
+					return
+				}
+				require.Len(t, b.sync().Conflicts, 1)
+				require.Equal(t, theirs, remote.Show("m.go"))
+				require.Equal(t, numbered(lines{1: "mine"})+"later\n", b.Read("m.go"))
+			})
+		}
+	}
+}

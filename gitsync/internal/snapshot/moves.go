@@ -214,14 +214,14 @@ func (c *undoCheck) reset(ctx context.Context, began, filesAt gitobj.Hash, move 
 		if err != nil {
 			return err
 		}
-		soft := c.Staging.Has(change.Path) && c.Staging.Staged[change.Path] == held // Not even the index has followed.
+		behind := c.Staging.Has(change.Path) && c.Staging.Staged[change.Path] == held // Not even the index has followed.
 		if lag, lags := c.State.Lags[change.Path]; lags {
-			held = lag
+			held, behind = lag, true // If it has caught up after all, both sides of its merge bring the same change.
 			if base, err = c.withoutRewritten(ctx, change.Path, lag); err != nil {
 				return err
 			}
 		}
-		if err := c.leaveBehind(ctx, change, held, base, move.At, soft); err != nil {
+		if err := c.leaveBehind(ctx, change, held, base, move.At, behind); err != nil {
 			return err
 		}
 		// No watcher has seen these files change, and even a pass that takes nothing must look at them.
@@ -265,10 +265,10 @@ func (c *undoCheck) keepQueuedBases(filesAt gitobj.Hash) error {
 }
 
 // leaveBehind notes the versions of a file that cannot have followed a reset: the one that it held, one that was saved before
-// the reset or at any time after a soft one, and none at all, since a deletion has no time of its own.
-func (c *undoCheck) leaveBehind(ctx context.Context, arrived gitobj.Change, held, base gitobj.Version, resetAt time.Time, soft bool) error {
+// the reset or at any time if it is known to be behind, and none at all, since a deletion has no time of its own.
+func (c *undoCheck) leaveBehind(ctx context.Context, arrived gitobj.Change, held, base gitobj.Version, resetAt time.Time, behind bool) error {
 	versions := []gitobj.Version{held, {}}
-	if info, _ := c.Files.Stat(arrived.Path); info != nil && info.Mode().IsRegular() && (soft || info.ModTime().Before(resetAt)) {
+	if info, _ := c.Files.Stat(arrived.Path); info != nil && info.Mode().IsRegular() && (behind || info.ModTime().Before(resetAt)) {
 		readings, err := c.Files.Read(ctx, []gitwork.Probe{{Path: arrived.Path, Known: held}}, nil)
 		if err != nil {
 			return err
