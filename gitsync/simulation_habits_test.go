@@ -81,6 +81,9 @@ func (s *simulation) reset(c *clone) {
 	_, err := c.TryGit("reset", "-q", how, onto, "--")
 	s.tell(c, "git reset %s %s: %v", how, onto, err == nil)
 	if s.random.IntN(2) == 0 {
+		s.append(c)
+	}
+	if s.random.IntN(2) == 0 {
 		s.commit(c)
 	}
 	s.sync(c)

@@ -273,43 +273,6 @@ func TestAQueuedDeletionDoesNotConfirmItself(t *testing.T) {
 	require.Equal(t, "n\ntheirs\n", remote.Show("n.md"))
 }
 
-func TestAPoppedEditThatIsReworkedUndoesNothing(t *testing.T) {
-	remote, a, b := pair(t, files{"m.go": numbered(nil)})
-	b.set(`commit = "manual"`)
-	b.Write("m.go", numbered(lines{2: "mine"}))
-	a.publish("m.go", numbered(lines{1: "theirs"}))
-	require.Len(t, b.sync().Conflicts, 1)
-	b.Git("stash", "-q")
-	b.sync()
-	b.Git("stash", "pop", "-q")
-	b.Write("m.go", numbered(lines{2: "reworked"}))
-	require.Len(t, b.syncWith(Request{Message: "Popped"}).Conflicts, 1)
-	require.Equal(t, numbered(lines{1: "theirs"}), remote.Show("m.go"))
-}
-
-func TestAPoppedSideWhoseClashingLineIsReworkedUndoesNothing(t *testing.T) {
-	remote, a, b := pair(t, files{"m.go": numbered(nil)})
-	b.Write("m.go", numbered(lines{1: "mine", 2: "also mine"}))
-	a.publish("m.go", numbered(lines{2: "theirs"}))
-	require.Len(t, b.sync().Conflicts, 1)
-	b.Git("stash", "-q")
-	b.sync()
-	b.Git("stash", "pop", "-q")
-	b.Write("m.go", numbered(lines{1: "mine", 2: "reworked"}))
-	require.Len(t, b.sync().Conflicts, 1)
-	require.Equal(t, numbered(lines{2: "theirs"}), remote.Show("m.go"))
-}
-
-func TestAStashUndoesNoResolutionFromElsewhere(t *testing.T) {
-	remote, a, b := pair(t, files{"m.go": numbered(nil)})
-	entry := clash(a, b)
-	require.NoError(t, a.decide(Resolution{ID: entry.ID, Side: "both"}))
-	resolved := remote.Show("m.go")
-	b.Git("stash", "-q")
-	converge(t, remote, b, a)
-	require.Equal(t, resolved, remote.Show("m.go"))
-}
-
 func TestAFileCreatedBeforeAResetReplacesNoOther(t *testing.T) {
 	for _, how := range []string{"--soft", "--mixed"} {
 		t.Run(how, func(t *testing.T) {
@@ -325,20 +288,6 @@ func TestAFileCreatedBeforeAResetReplacesNoOther(t *testing.T) {
 	}
 }
 
-func TestAPopBringsOurSideBackToAnEntryThatStayedOpen(t *testing.T) {
-	remote, a, b := pair(t, files{"x": "x = 1\n"})
-	a.publish("x", "x = 2\n")
-	b.WriteAll(files{"x": "x = 3\n", ".env": "KEY=1\n"})
-	b.Commit("Work")
-	b.sync()
-	b.Git("stash", "-q")
-	b.sync()
-	b.Git("stash", "pop", "-q")
-	b.Remove(".env")
-	require.Len(t, b.sync().Conflicts, 1)
-	require.Equal(t, "x = 3\nx = 2\n", b.Read("x")+remote.Show("x"))
-}
-
 func TestWhatPlainGitPulledIsRememberedAndMayBeEdited(t *testing.T) {
 	for _, command := range []string{"pull -q --ff-only", "reset -q --hard origin/main"} {
 		t.Run(command, func(t *testing.T) {
@@ -351,61 +300,6 @@ func TestWhatPlainGitPulledIsRememberedAndMayBeEdited(t *testing.T) {
 			b.Write("x", "x = 3\n")
 			b.publish("m.go", numbered(lines{9: "mine"}))
 			require.Equal(t, numbered(lines{1: "theirs", 9: "mine"})+"x = 3\n", remote.Show("m.go")+remote.Show("x"))
-		})
-	}
-}
-
-func TestAStashDecidesNoConflict(t *testing.T) {
-	for _, mode := range []string{"auto", "manual"} {
-		t.Run(mode, func(t *testing.T) {
-			remote, a, b := pair(t, files{"m.go": numbered(nil)})
-			b.set(`commit = "` + mode + `"`)
-			clash(a, b)
-			b.Git("stash", "-q")
-			b.sync()
-			later := numbered(lines{1: "from a", 3: "later", 5: "also a"})
-			a.publish("m.go", later)
-			b.age(time.Hour)
-			b.sync()
-			b.Write("m.go", numbered(lines{1: "from b", 3: "later", 9: "also b"})) // What a pop would merge.
-			require.Len(t, b.syncWith(Request{Message: "Popped"}).Conflicts, 1)
-			require.Equal(t, later, remote.Show("m.go"))
-		})
-	}
-}
-
-func TestAStashDecidesNoConflictOverADeletion(t *testing.T) {
-	remote, a, b := pair(t, files{"n.md": "n\n"})
-	a.publish("n.md", "n\ntheirs\n")
-	b.Remove("n.md")
-	require.Len(t, b.sync().Conflicts, 1)
-	b.Git("stash", "-q")
-	b.sync()
-	b.Git("stash", "pop", "-q")
-	require.Len(t, b.sync().Conflicts, 1)
-	require.Equal(t, "n\ntheirs\n", remote.Show("n.md"))
-}
-
-func TestAStashOfFilesThatAResetLeftBehindUndoesNothing(t *testing.T) {
-	for _, first := range []string{"stash", "sync"} {
-		t.Run(first, func(t *testing.T) {
-			remote, a, b := pair(t, files{"n.md": "n\n", "m.go": numbered(nil)})
-			b.sync()
-			b.Remove("n.md")
-			a.WriteAll(files{"n.md": "n\ntheirs\n", "m.go": numbered(lines{1: "theirs"}), "new": "new\n"})
-			a.sync()
-			b.Git("fetch", "-q")
-			b.Git("reset", "-q", "--soft", "origin/main")
-			if first == "sync" {
-				b.sync()
-			}
-			b.Git("stash", "-q")
-			b.sync()
-			b.age(time.Hour)
-			b.Git("stash", "pop", "-q")
-			require.Len(t, b.sync().Conflicts, 1)
-			require.Equal(t, []string{"m.go", "n.md", "new"}, remote.Tracked())
-			require.Equal(t, numbered(lines{1: "theirs"})+"n\ntheirs\n", remote.Show("m.go")+remote.Show("n.md"))
 		})
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"slices"
-	"sync"
 	"time"
 
 	"syncline/gitsync/internal/stale"
@@ -26,6 +25,7 @@ type undoCheck struct {
 	kept       *gitobj.Hash // keptCommit's answer
 	// The records of hooks and earlier passes are read when first needed.
 	writers *life.Writers
+	stash   *gitrefs.Stash
 }
 
 func (t *taker) undoCheck() *undoCheck {
@@ -37,11 +37,10 @@ func (t *taker) undoCheck() *undoCheck {
 
 // saves gives each stale file the base that it was made from, and marks those that only undo.
 func (c *undoCheck) saves(ctx context.Context, files []file) error {
-	c.writers = nil // A hook records an edit before it is made, so records that are read after the files miss none.
-	stash := sync.OnceValues(func() (gitrefs.Stash, error) { return c.Branch.Refs.StashSince(ctx, c.Branch.Name, time.Time{}) })
+	c.writers, c.stash = nil, nil // A hook records an edit before it is made, so records that are read after the files miss none.
 	for i := range files {
 		f := &files[i]
-		aside, err := c.setAside(*f, stash)
+		aside, err := c.setAside(ctx, *f)
 		if err != nil {
 			return err
 		}
@@ -61,7 +60,7 @@ func (c *undoCheck) saves(ctx context.Context, files []file) error {
 		case !f.reading.Known() || c.looksHalfWritten(*f):
 			continue
 		case aside != nil:
-			c.snap.NoteUpdate(f.path, state.Update{At: c.Now, Replaced: aside.To, Base: aside.From, Written: f.head, Left: f.head, Undecided: true})
+			c.snap.NoteUpdate(f.path, *aside)
 			continue
 		case c.confirms(save):
 			continue
@@ -99,6 +98,13 @@ func (c *undoCheck) baseOf(ctx context.Context, save stale.Save, info fs.FileInf
 		return save.From, stale.Keeps, nil
 	}
 	last := run[len(run)-1]
+	if slices.ContainsFunc(run, func(u state.Update) bool { return u.Stashed }) {
+		_, stashed, err := c.stashed(ctx, path)
+		if err != nil {
+			return save.From, stale.Keeps, err
+		}
+		save.Unstashed = !stashed
+	}
 	notice.Agent, save.Read = c.records().WriterOf(path, info, last.At, last.SavedAt)
 	save.Insists = func(verdict stale.Verdict) bool {
 		earlier, found := c.records().Notice(path)
@@ -136,8 +142,12 @@ func (c *undoCheck) rebase(ctx context.Context, change gitobj.Change, verdict st
 	queued := c.queuedFile(change.Path, queue.Outgoing)
 	switch {
 	case queued != nil && verdict.Undone[0].Undecided:
+		// Our side was only put away, not given up.
 		if decided := queued.Decided; decided != nil && decided.From == decided.To {
-			queued.Decided = nil // Our side was only put away, not given up.
+			queued.Decided = nil
+		}
+		if aside := verdict.Undone[0]; queued.Mine == aside.Written {
+			queued.Mine = aside.Replaced
 		}
 		return queued.Mine, stale.Stale, nil
 	case queued != nil:
@@ -174,29 +184,42 @@ func (c *undoCheck) baseOfCheckout(ctx context.Context, change gitobj.Change, no
 
 // setAside returns the edit that a lagging file held before it became HEAD's, if that may come back: one that is queued or stashed.
 // A pop makes it look like a change to HEAD's version, which its writer never had.
-func (c *undoCheck) setAside(f file, newest func() (gitrefs.Stash, error)) (*gitobj.Change, error) {
+func (c *undoCheck) setAside(ctx context.Context, f file) (*state.Update, error) {
 	if _, lags := c.snap.Lags[f.path]; !lags || f.reading.Version != f.head {
 		return nil, nil
 	}
-	for _, scope := range []queue.Scope{queue.Outgoing, queue.Uncommitted} {
-		if queued := c.queuedFile(f.path, scope); queued != nil && f.base != f.head {
-			return &gitobj.Change{Path: f.path, From: queued.Base, To: queued.Mine}, nil
-		}
-	}
-	stash, err := newest()
-	edit, stashed := stash.Changes[f.path]
-	if !stashed || edit.From != f.head {
+	edit, stashed, err := c.stashed(ctx, f.path)
+	if err != nil {
 		return nil, err
 	}
-	if c.isLeftBehind(edit) {
-		edit.From = c.leftBehind[state.FileVersion{Path: f.path, Version: edit.To}]
-	} else {
-		edit.From = f.base
+	aside := &state.Update{At: c.Now, Written: f.head, Left: f.head, Undecided: true, Stashed: stashed && edit.From == f.head}
+	for _, scope := range []queue.Scope{queue.Outgoing, queue.Uncommitted} {
+		if queued := c.queuedFile(f.path, scope); queued != nil && f.base != f.head {
+			aside.Base, aside.Replaced = queued.Base, queued.Mine
+			return aside, nil
+		}
 	}
-	if edit.From == f.head {
+	aside.Base, aside.Replaced = f.base, edit.To
+	if c.isLeftBehind(edit) {
+		aside.Base = c.leftBehind[state.FileVersion{Path: f.path, Version: edit.To}]
+	}
+	if !aside.Stashed || aside.Base == f.head {
 		return nil, nil
 	}
-	return &edit, nil
+	return aside, nil
+}
+
+// stashed returns what the newest stash holds of a file.
+func (c *undoCheck) stashed(ctx context.Context, path string) (edit gitobj.Change, found bool, err error) {
+	if c.stash == nil {
+		stash, err := c.Branch.Refs.StashSince(ctx, c.Branch.Name, time.Time{})
+		if err != nil {
+			return edit, false, err
+		}
+		c.stash = &stash
+	}
+	edit, found = c.stash.Changes[path]
+	return edit, found, nil
 }
 
 // confirms lets a stale save that was queued go out, if its writer was told and has saved it again. A deletion has no time to show that.

@@ -35,6 +35,7 @@ const (
 	wholly standard = iota
 	mostly          // enough where a hook shows that the writer never read it
 	partly          // keeping nothing of it, and restoring a line: enough for an edit that was only put away
+	barely          // keeping nothing of it: enough for the first save after its stash has gone
 )
 
 // undone lists the ways in which the save takes back the newest updates of run, the one that reaches furthest first.
@@ -50,11 +51,11 @@ func (f *file) undone(run []state.Update, by standard) []undoing {
 }
 
 // bringsBack reports whether the save derives from the edit that an undecided update took out. That edit may have been reworked since.
-func (f *file) bringsBack(update state.Update) bool {
+func (f *file) bringsBack(update state.Update, popped bool) bool {
 	theirs := update
 	theirs.Replaced = update.Base
 	undoes := func(u state.Update, by standard) bool { return len(f.undone([]state.Update{u}, by)) > 0 }
-	return undoes(update, wholly) || undoes(theirs, wholly) || undoes(update, partly)
+	return undoes(update, wholly) || undoes(theirs, wholly) || undoes(update, partly) || popped && undoes(update, barely)
 }
 
 // search goes back from the newest update until the save shows that its writer had seen one.
@@ -80,7 +81,7 @@ func (f *file) search(r *reader, run []state.Update, by standard) (found []undoi
 		exact := update.Replaced.Hash == f.To.Hash && t.spent == 0 && (len(arrived) > 0 || f.before == run[len(run)-1].Written)
 		switch lead := t.undone - t.kept; {
 		case exact, by == wholly && t.isWhole(!run[len(run)-1].Written.Exists()), by == mostly && lead > best,
-			by == partly && t.restoredRare > 0 && t.kept == 0:
+			by == partly && t.restoredRare > 0 && t.kept == 0, by == barely && t.undone > 0 && t.kept == 0:
 			best = lead
 			found = append(found, undoing{count: len(run) - i, digest: arrived.digest(), edited: !exact && len(t.own) > 0,
 				corrects: by == wholly && c.corrects(arrived, t.own)})

@@ -25,6 +25,8 @@ type Save struct {
 	Read time.Time
 	// Chosen means that the user staged or committed it, and with no other work.
 	Chosen bool
+	// Unstashed means that a stash which held the file was popped or dropped.
+	Unstashed bool
 	// Insists, if set, reports whether the writer was stopped from this very undoing before, and knows it.
 	Insists func(Verdict) bool
 }
@@ -70,7 +72,8 @@ func (j Judge) weigh(file *file, run []state.Update, save Save) Verdict {
 		if !update.Undecided || save.Read.After(update.At) {
 			continue
 		}
-		if !update.Replaced.Exists() && !save.To.Exists() || save.To.IsFile() && file.bringsBack(update) {
+		popped := update.Stashed && save.Unstashed && !slices.ContainsFunc(run[i:], func(u state.Update) bool { return u.Saved.Exists() })
+		if !save.To.Exists() && (popped || !update.Replaced.Exists()) || save.To.IsFile() && file.bringsBack(update, popped) {
 			return Verdict{Finding: Stale, Undone: run[i : i+1], Rest: slices.Concat(run[:i], run[i+1:])}
 		}
 	}

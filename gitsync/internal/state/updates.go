@@ -32,6 +32,8 @@ type Update struct {
 	SavedAt time.Time      `json:"saved_at,omitzero"`
 	// Undecided means that Replaced is our side of a conflict or a lagging edit, which plain git took out of the file, as `git stash` does.
 	Undecided bool `json:"undecided,omitempty"`
+	// Stashed means that a stash was seen to hold it.
+	Stashed bool `json:"stashed,omitempty"`
 }
 
 // Holds returns what the file was last known to hold.
