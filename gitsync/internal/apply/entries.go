@@ -34,7 +34,7 @@ func (w *Writer) closeEntry(place int, resolution string) {
 		return
 	}
 	entry := &w.Store.Queue[place]
-	entry.ResolvedAt, entry.Resolution, entry.ResolvedBy = w.Now.UTC(), resolution, w.Notes.Agent
+	entry.Close(resolution, w.Notes.Agent, w.Now)
 	w.Notes.Log(decide.ClosedEvent(*entry))
 }
 

@@ -210,7 +210,7 @@ func (q *entries) join(ctx context.Context, commit outgoing.Commit) error {
 			for _, path := range joined.Paths() {
 				q.waiting[path] = place
 			}
-			joined.ResolvedAt, joined.Resolution, joined.ResolvedBy = q.Roster.Now.UTC(), decide.ByJoining+entry.ID, q.Roster.Agent
+			joined.Close(decide.ByJoining+entry.ID, q.Roster.Agent, q.Roster.Now)
 		}
 		theirs, err := q.mergedByHand(commit, change, *entry.File(change.Path))
 		if err != nil {
@@ -254,8 +254,7 @@ func (q *entries) closeUncommitted(changes []gitobj.Change) {
 	uncommitted := q.plan.Waiting(queue.Uncommitted)
 	for _, change := range changes {
 		if place, ok := uncommitted[change.Path]; ok {
-			entry := &q.plan.Queue[place]
-			entry.ResolvedAt, entry.Resolution, entry.ResolvedBy = q.Roster.Now.UTC(), decide.ByCommit, q.Roster.Agent
+			q.plan.Queue[place].Close(decide.ByCommit, q.Roster.Agent, q.Roster.Now)
 		}
 	}
 }

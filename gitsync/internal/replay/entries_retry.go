@@ -110,7 +110,7 @@ func (q *entries) commitOf(entry queue.Entry) outgoing.Commit {
 }
 
 func (q *entries) close(entry *queue.Entry, resolution string) {
-	entry.ResolvedAt, entry.Resolution, entry.ResolvedBy = q.Roster.Now.UTC(), resolution, q.Roster.Agent
+	entry.Close(resolution, q.Roster.Agent, q.Roster.Now)
 	for _, path := range entry.Paths() {
 		if !entry.Detached {
 			delete(q.waiting, path)

@@ -103,6 +103,11 @@ func NewID() string { return text.RandomHex(5) }
 // Open reports whether the entry still waits.
 func (e Entry) Open() bool { return e.ResolvedAt.IsZero() }
 
+// Close records how the entry ended, who ended it, and when.
+func (e *Entry) Close(resolution, by string, at time.Time) {
+	e.Resolution, e.ResolvedBy, e.ResolvedAt = resolution, by, at.UTC()
+}
+
 // AlreadyResolved says who came first, if the entry names anyone.
 func AlreadyResolved(id, by, resolution string) error {
 	if by != "" {
