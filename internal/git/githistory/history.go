@@ -131,7 +131,7 @@ func (h *History) between(ctx context.Context, tip gitobj.Hash, excluded []gitob
 
 // Amended returns the commits that `git commit --amend` replaced on the way to commit, newest first.
 func (h *History) Amended(ctx context.Context, ref string, commit gitobj.Hash) ([]gitobj.Hash, error) {
-	out, err := h.git.Output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--max-count=200", "--format=%H %gs", ref, "--")
+	out, err := h.git.Output(ctx, "log", "--walk-reflogs", "--no-show-signature", reflogDepth, "--format=%H %gs", ref, "--")
 	if err != nil {
 		return nil, err
 	}

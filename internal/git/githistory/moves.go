@@ -14,6 +14,8 @@ import (
 	"syncline/internal/git/gitpath"
 )
 
+const reflogDepth = "--max-count=200"
+
 // Move is one step of a branch.
 type Move struct {
 	From, To gitobj.Hash
@@ -24,7 +26,7 @@ type Move struct {
 // Moves returns the steps that led a branch from one commit to another, oldest first. If the branch was never at from, as after
 // a killed pass, they are the last hour's, since syncline last moved it. With no reflog, one commit stands for them all.
 func (h *History) Moves(ctx context.Context, ref string, from, to gitobj.Hash) ([]Move, error) {
-	out, err := h.git.Output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--max-count=200", "--date=unix", "--format=%H %gd %gs", ref, "--")
+	out, err := h.git.Output(ctx, "log", "--walk-reflogs", "--no-show-signature", reflogDepth, "--date=unix", "--format=%H %gd %gs", ref, "--")
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +56,7 @@ func (h *History) Moves(ctx context.Context, ref string, from, to gitobj.Hash) (
 
 // LastLeftFor reports whether a branch went to a commit when it last left another, as far as its reflog tells.
 func (h *History) LastLeftFor(ctx context.Context, ref string, from, to gitobj.Hash) bool {
-	visited, _ := h.list(ctx, "--walk-reflogs", "--max-count=200", ref) // newest first
+	visited, _ := h.list(ctx, "--walk-reflogs", reflogDepth, ref) // newest first
 	left := slices.Index(visited, from)
 	return left > 0 && visited[left-1] == to
 }
@@ -90,7 +92,7 @@ func (h *History) SubmoduleVisits(ctx context.Context, path string) (commits []g
 	if !gitpath.Safe(path, gitobj.Submodule) || !gitpath.HoldsRepository(dir) {
 		return nil
 	}
-	out, _ := gitcmd.RunIn(ctx, dir, gitcmd.Call{Args: []string{"rev-list", "--walk-reflogs", "--max-count=200", "HEAD", "--"},
+	out, _ := gitcmd.RunIn(ctx, dir, gitcmd.Call{Args: []string{"rev-list", "--walk-reflogs", reflogDepth, "HEAD", "--"},
 		Env: []string{"GIT_DIR=" + filepath.Join(dir, ".git"), "GIT_ALLOW_PROTOCOL=none"}})
 	for name := range strings.FieldsSeq(string(out)) {
 		if commit, err := gitobj.ParseHash(name); err == nil {
