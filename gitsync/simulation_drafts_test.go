@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"syncline/conflicts"
 	"syncline/gitsync/internal/draft"
 	"syncline/internal/base/failure"
 	"syncline/internal/ledger/lease"
@@ -155,14 +156,15 @@ func (w *draftWorld) maybeKilled(c *clone, env ...string) {
 }
 
 func (w *draftWorld) settle(c *clone) {
-	for _, entry := range c.sync().Conflicts {
+	for i, entry := range c.sync().Conflicts {
+		if i > 0 && !slices.ContainsFunc(c.queued(false), func(open conflicts.Entry) bool { return open.ID == entry.ID }) {
+			continue // The pass that settled an earlier entry has closed this one.
+		}
 		_, err := c.w.Resolve(w.t.Context(), Resolution{ID: entry.ID, Side: "both"})
 		if task, _ := c.w.ws.Task(); task != nil && !completionOf(task).Stands(c.ledgerNow()) {
 			continue // Work under a lost lease is held.
 		}
-		if !failure.Is(err, failure.NotFound) { // The pass that settled one entry may have closed another.
-			require.NoError(w.t, err)
-		}
+		require.NoError(w.t, err)
 	}
 }
 
